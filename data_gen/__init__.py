@@ -1,0 +1,1 @@
+"""Grids, boundary families, problems and their solvers, the dataset format and importers."""

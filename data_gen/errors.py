@@ -1,0 +1,26 @@
+"""The errors that commands show as a message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Something that the user can put right. The message names the cause and the fix."""
+
+
+class DamagedError(UserError):
+    """A stored file is incomplete or does not match its checksum."""
+
+
+def suggestion(given: str, known: Iterable[str]) -> str:
+    """The fix for a name that is not among the known ones."""
+    names = sorted(known)
+    close = difflib.get_close_matches(given.lower(), names, n=1)
+    listing = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    return f"Did you mean '{close[0]}'? {listing}" if close else listing
+
+
+def require_version(found: object, newest: int, what: str) -> None:
+    """Refuse a stored format that this release cannot read."""
+    if not isinstance(found, int) or not 1 <= found <= newest:
+        raise UserError(f"{what} has format version {found}; this liftbench reads up to {newest}. Upgrade liftbench.")

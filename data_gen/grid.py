@@ -1,0 +1,81 @@
+"""Grids and their sides.
+
+A grid has evenly spaced nodes, boundary included, and a field on it is indexed `u[ix, iy(, iz)]`. A side is the set of
+nodes at the low or high end of one axis; values on it keep the other axes in their order.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from data_gen import limits
+from data_gen.errors import UserError
+
+Shape = tuple[int, ...]
+
+# name: (axis, index along it)
+SIDES = {"left": (0, 0), "right": (0, -1), "bottom": (1, 0), "top": (1, -1), "back": (2, 0), "front": (2, -1)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a problem maps to what, at any resolution."""
+
+    sides: tuple[str, ...] = ("left",)  # the sides that carry the input, in the order of SIDES
+    inputs: tuple[str, ...] = ("u",)  # the channels of the input, the same on each of those sides
+    variables: tuple[str, ...] = ("u",)  # the channels of the field
+    extent: tuple[tuple[float, float], ...] = ((-1.0, 1.0), (-1.0, 1.0))  # (low, high) for each axis
+
+    @property
+    def ndim(self) -> int:
+        return len(self.extent)
+
+    @property
+    def lengths(self) -> tuple[float, ...]:
+        return tuple(high - low for low, high in self.extent)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        extent = tuple((float(low), float(high)) for low, high in stored["extent"])
+        return cls(tuple(stored["sides"]), tuple(stored["inputs"]), tuple(stored["variables"]), extent)
+
+
+def all_sides(ndim: int) -> tuple[str, ...]:
+    return tuple(SIDES)[: 2 * ndim]
+
+
+def side_shape(shape: Shape, side: str) -> Shape:
+    axis = SIDES[side][0]
+    return shape[:axis] + shape[axis + 1 :]
+
+
+def side_index(side: str) -> tuple[slice | int, ...]:
+    """Picks one side out of a (samples, channels, nx, ny[, nz]) array or tensor."""
+    axis, end = SIDES[side]
+    return (*[slice(None)] * (2 + axis), end)
+
+
+def parse_resolution(resolution: int | str | Shape, ndim: int) -> Shape:
+    """The grid that `N`, `NXxNY[xNZ]` or a tuple of sizes stands for."""
+    text = "x".join(map(str, resolution)) if isinstance(resolution, tuple | list) else str(resolution)
+    sizes = re.split(r"\s*[xX×]\s*", text.strip())
+    if not all(re.fullmatch(r"[0-9]{1,18}", size) for size in sizes) or len(sizes) not in (1, ndim):
+        raise UserError(
+            f"'{text}' is not a {ndim}-D resolution. Write it as 64 or {'x'.join(['64', '32', '16'][:ndim])}."
+        )
+    shape = tuple(map(int, sizes)) * (ndim // len(sizes))
+    if min(shape) < limits.MIN_NODES or max(shape) > limits.MAX_NODES or math.prod(shape) > limits.MAX_GRID_NODES:
+        raise UserError(
+            f"resolution {text} is past the limits. Use {limits.MIN_NODES} to {limits.MAX_NODES:,} nodes along an "
+            f"axis, and at most {limits.MAX_GRID_NODES:,} in all."
+        )
+    return shape
+
+
+def format_resolution(shape: Shape) -> str:
+    return str(shape[0]) if len(set(shape)) == 1 else "x".join(map(str, shape))

@@ -1,0 +1,1 @@
+"""Training and using boundary-to-domain operators."""

@@ -1,0 +1,58 @@
+"""What every model is: a map from boundary data to a field, on any grid.
+
+A model sees normalised float32 values. It is written for one device; training distributes it from outside.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from data_gen.grid import Layout, Shape
+from data_gen.options import Options
+from data_gen.samples import Samples
+
+Boundary = Mapping[str, Tensor]  # side: (batch, inputs, *side_shape)
+
+
+class Operator(nn.Module):
+    """The base of built-in and plug-in models. Only `forward` has to be written."""
+
+    Options: ClassVar[type[Options]] = Options  # the settings that a sweep may give
+    recipe: ClassVar[Mapping[str, Any]] = {}  # where its default training differs from `Recipe`'s
+    revision: ClassVar[int] = 1  # raised when the same settings train to other numbers, so that stored jobs rerun
+
+    def __init__(self, layout: Layout, native: Shape, options: Any) -> None:
+        """`native` is the training grid; the finest, if there are several."""
+        super().__init__()
+        self.layout = layout
+        self.native = native
+        self.options = options
+
+    @classmethod
+    def unsupported(cls, layout: Layout, options: Any) -> str | None:
+        """Why this model cannot handle such a problem, or None if it can."""
+        return None
+
+    def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
+        """The field on the grid `shape`, from values on that grid's sides. Differentiable in the values."""
+        raise NotImplementedError
+
+    def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
+        """Called once before training, with the training set on each of its grids, the native one last.
+
+        What it finds goes into parameters or buffers. A closed-form model does all its fitting here.
+        """
+
+    def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
+        """The sum of squared errors over a batch. A model may override this with a faster form of the same."""
+        return (self(boundary, tuple(field.shape[2:])) - field).square().sum()
+
+    def piece_size(self, shape: Shape) -> int | None:
+        """How many samples to pass through at once on a CPU, or None for any number. It changes no result."""
+        return None
+
+    def parameter_count(self) -> int:
+        """The size as the paper counts it. A model with complex weights takes each as one."""
+        return sum(parameter.numel() for parameter in self.parameters())

@@ -1,0 +1,1 @@
+"""One training loop, for one device or one DDP rank."""

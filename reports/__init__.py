@@ -1,0 +1,1 @@
+"""Builds tables, figures and a page from the results in MLflow."""
