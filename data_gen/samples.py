@@ -1,8 +1,8 @@
 """Pairs of boundary data and field, the one form in which data moves through liftbench."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -29,9 +29,12 @@ class Samples(Generic[Array]):
     def __len__(self) -> int:
         return len(self.field)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: Any) -> "Samples[Array]":
         """The samples at a slice or an array of indices."""
-        return type(self)({side: values[rows] for side, values in self.boundary.items()}, self.field[rows])
+        return self.map(lambda values: values[rows])
+
+    def map(self, function: Callable[[Array], Any]) -> "Samples[Any]":
+        return Samples({side: function(values) for side, values in self.boundary.items()}, function(self.field))
 
 
 def concatenate(pieces: Sequence[Samples[np.ndarray]]) -> Samples[np.ndarray]:

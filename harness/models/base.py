@@ -22,6 +22,7 @@ class Operator(nn.Module):
     Options: ClassVar[type[Options]] = Options  # the settings that a sweep may give
     recipe: ClassVar[Mapping[str, Any]] = {}  # where its default training differs from `Recipe`'s
     revision: ClassVar[int] = 1  # raised when the same settings train to other numbers, so that stored jobs rerun
+    capturable: ClassVar[bool] = False  # a warm forward and backward pass never involve the host, so CUDA graphs work
 
     def __init__(self, layout: Layout, native: Shape, options: Any) -> None:
         """`native` is the training grid; the finest, if there are several."""

@@ -1,10 +1,12 @@
 """How a model is trained. The defaults are the paper's protocol."""
 
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from pydantic import Field
 
+from data_gen.errors import UserError
 from data_gen.options import Options
 
 
@@ -30,6 +32,18 @@ class Recipe(Options):
             case "constant":
                 factor = 1.0
         return self.learning_rate * factor
+
+
+def is_closed_form(defaults: Mapping[str, Any]) -> bool:
+    return defaults.get("epochs") == 0
+
+
+def recipe_for(defaults: Mapping[str, Any], given: Mapping[str, Any], where: str = "") -> Recipe:
+    """A model's default recipe, with the user's settings over it."""
+    if given and is_closed_form(defaults):
+        key = f"{where}.{next(iter(given))}".lstrip(".")
+        raise UserError(f"{key}: this model is fitted in closed form and takes no training settings. Remove them.")
+    return Recipe.parse({**defaults, **given}, where)
 
 
 def _half_cosine(fraction: float) -> float:

@@ -1,0 +1,112 @@
+"""Checks the arrays that a user hands to the Python API, and brings them to the full form."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from data_gen.errors import UserError, suggestion
+from data_gen.grid import SIDES, Layout, Shape, all_sides, parse_resolution, side_shape
+from data_gen.samples import Samples
+
+
+def as_tensor(values: Any, what: str) -> Tensor:
+    """Finite real numbers, in float32 if they came so and otherwise in float64."""
+    if not isinstance(values, Tensor):
+        try:
+            array = np.asarray(values)
+            array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, "C", "same_kind", copy=False)
+        except (TypeError, ValueError):
+            raise UserError(f"{what} must be a rectangular array of real numbers.") from None
+        values = torch.from_numpy(array if array.flags.writeable else array.copy())
+    if values.ndim < 2 or values.numel() == 0:
+        raise UserError(
+            f"{what} has shape {tuple(values.shape)}. It needs one row a sample; for one sample, use g[None]."
+        )
+    values = values if values.dtype == torch.float32 else values.double()
+    if not (finite := values.detach().flatten(1).sum(1, dtype=torch.float64).isfinite()).all():
+        raise UserError(f"{what} holds NaN or infinity, first in sample {int(finite.int().argmin())}.")
+    return values
+
+
+def by_side(boundary: Any, known: Sequence[str], default: str) -> dict[str, Tensor]:
+    given = boundary if isinstance(boundary, Mapping) else {default: boundary}
+    for side in given:
+        if side not in known:
+            raise UserError(f"boundary has values for the side '{side}'. {suggestion(str(side), known)}")
+    if not given:
+        raise UserError("boundary names no side. Give a mapping such as {'left': values}.")
+    return {side: as_tensor(given[side], f"the {side} boundary") for side in known if side in given}
+
+
+def training_samples(boundary: Any, field: Any) -> Samples[np.ndarray]:
+    full = as_tensor(field, "field")
+    if not 3 <= full.ndim <= 5:
+        raise UserError(
+            f"field has shape {tuple(full.shape)}. Give (samples, channels, nx, ny[, nz]) or (samples, nx, ny)."
+        )
+    shorthand = full.ndim == 3
+    full = full[:, None] if shorthand else full
+    shape = parse_resolution(tuple(full.shape[2:]), full.ndim - 2)
+    sides = by_side(boundary, all_sides(len(shape)), "left")
+    first = next(iter(sides.values()))
+    channels = () if shorthand else (first.shape[1],)
+    for side, values in sides.items():
+        if tuple(values.shape) != (expected := (len(full), *channels, *side_shape(shape, side))):
+            raise UserError(
+                f"the {side} boundary has shape {tuple(values.shape)}, but a field of shape {tuple(np.shape(field))} "
+                f"needs {expected}. Both have a channel axis after the sample axis or, in 2-D, neither."
+            )
+    sides = {side: values[:, None] if shorthand else values for side, values in sides.items()}
+    return Samples(sides, full).map(lambda values: values.detach().cpu().numpy())
+
+
+def layout_of(samples: Samples[np.ndarray], extent: Sequence[Sequence[float]] | None) -> Layout:
+    """Without an extent, the cells are taken to be square, and the longest axis to span [-1, 1]."""
+
+    def names(letter: str, count: int) -> tuple[str, ...]:
+        return (letter,) if count == 1 else tuple(f"{letter}{index}" for index in range(count))
+
+    halves = [(size - 1) / (max(samples.shape) - 1) for size in samples.shape]
+    bounds = np.array([(-half, half) for half in halves] if extent is None else extent, dtype=float)
+    if bounds.shape != (len(halves), 2) or not (np.isfinite(bounds).all() and (bounds[:, 0] < bounds[:, 1]).all()):
+        raise UserError(f"extent must be {len(halves)} pairs (low, high) with low < high, but it is {extent}.")
+    inputs = names("g", next(iter(samples.boundary.values())).shape[1])
+    return Layout(
+        tuple(samples.boundary), inputs, names("u", samples.field.shape[1]), tuple(map(tuple, bounds.tolist()))
+    )
+
+
+def prediction_inputs(boundary: Any, layout: Layout) -> tuple[dict[str, Tensor], bool]:
+    """The sides in full form, and whether they came in the shorthand."""
+    sides = by_side(boundary, layout.sides, layout.sides[0])
+    if len(sides) < len(layout.sides):
+        raise UserError(f"this model needs a mapping with values for each of: {', '.join(layout.sides)}.")
+    first = sides[layout.sides[0]]
+    shorthand = layout.ndim == 2 and first.ndim == 2
+    sides = {side: values[:, None] if shorthand else values for side, values in sides.items()}
+    for side, values in sides.items():
+        if values.ndim != layout.ndim + 1 or values.shape[:2] != (len(first), len(layout.inputs)):
+            nodes = ", ".join(["nodes"] * (layout.ndim - 1))
+            raise UserError(
+                f"the {side} boundary has shape {tuple(values.shape)}, "
+                f"but this model needs ({len(first)}, {len(layout.inputs)}, {nodes}): samples, channels, nodes."
+            )
+        parse_resolution(tuple(values.shape[2:]), layout.ndim - 1)
+    return sides, shorthand
+
+
+def own_shape(sides: Mapping[str, Tensor], native: Shape) -> Shape:
+    """The grid that these sides belong to. An axis that none of them spans is refined like the others."""
+    sizes: dict[int, int] = {}
+    for side, values in sides.items():
+        axes = [axis for axis in range(len(native)) if axis != SIDES[side][0]]
+        for axis, size in zip(axes, values.shape[2:], strict=True):
+            if sizes.setdefault(axis, size) != size:
+                raise UserError(
+                    f"the sides have {sizes[axis]} and {size} nodes along {'xyz'[axis]}. Give a resolution."
+                )
+    refinement = max((size - 1) / (native[axis] - 1) for axis, size in sizes.items())
+    return tuple(sizes.get(axis, max(4, round((size - 1) * refinement) + 1)) for axis, size in enumerate(native))

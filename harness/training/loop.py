@@ -1,0 +1,96 @@
+"""The training loop. It knows nothing of Ray or MLflow, and returns what happened for others to record."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from data_gen.errors import UserError
+from data_gen.samples import Samples
+from harness.models import Operator
+from harness.training.batches import Batches, place
+from harness.training.recipe import Recipe
+from harness.training.step import make_step
+
+VALIDATIONS = 20  # in one training, at most
+
+
+class DivergedError(UserError):
+    """The loss or the predictions stopped being finite."""
+
+
+@dataclass
+class History:
+    """How far a training has come. With the seed, `step` fixes the schedule and every random number to come."""
+
+    step: int = 0
+    seconds: float = 0.0
+    train_loss: list[float] = field(default_factory=list)  # of each finished epoch
+    validation: list[float | None] = field(default_factory=list)  # after each; None where it was not measured
+
+
+class Trainer:
+    def __init__(
+        self,
+        operator: Operator,
+        recipe: Recipe,
+        data: Sequence[Samples[Tensor]],
+        seed: int,
+        device: torch.device,
+        distributed: bool = False,
+    ) -> None:
+        """`operator` is on `device`. With `distributed`, this is one rank of the default process group."""
+        self.operator, self.recipe, self.seed = operator, recipe, seed
+        self.rank, world = (dist.get_rank(), dist.get_world_size()) if distributed else (0, 1)
+        self.history = History()
+        self.batches = Batches(place(data, device), recipe.batch_size, seed, self.rank, world)
+        self._step = make_step(operator, recipe, device, world)
+        self._epoch_loss = torch.zeros((), device=device)
+
+    def state(self) -> dict[str, Tensor]:
+        """The live tensors that, with `history`, are all that is needed to continue."""
+        weights = {f"model.{name}": value for name, value in self.operator.state_dict().items()}
+        moments = {f"adam.{name}": value for name, value in self._step.adam.state().items()}
+        return {**weights, **moments, "epoch_loss": self._epoch_loss}
+
+    def steps(self, validate: Callable[[], float] | None = None, also_after: Collection[int] = ()) -> Iterator[History]:
+        """Train, yielding after each step. `validate` is called now and then, and after the epochs `also_after`."""
+        every = math.ceil(self.recipe.epochs / VALIDATIONS)
+        history, per_epoch = self.history, self.batches.per_epoch
+        for epoch in range(history.step // per_epoch + 1, self.recipe.epochs + 1):
+            self.operator.train()
+            for batch in self.batches.of_epoch(epoch)[history.step % per_epoch :]:
+                started = time.perf_counter()
+                torch.default_generator.manual_seed(hash((self.seed, history.step, self.rank)) % 2**63)
+                self._step.adam.rate.fill_(self.recipe.rate_at(history.step, per_epoch))
+                self._epoch_loss += self._step(batch)
+                history.step += 1
+                if history.step % per_epoch == 0:
+                    due = epoch % every == 0 or epoch == self.recipe.epochs or epoch in also_after
+                    self._end_epoch(epoch, validate if due else None)
+                history.seconds += time.perf_counter() - started
+                yield history
+
+    def _end_epoch(self, epoch: int, validate: Callable[[], float] | None) -> None:
+        loss = self._epoch_loss.item() / self.batches.per_epoch
+        error = validate() if validate and math.isfinite(loss) else None
+        if not math.isfinite(loss) or not math.isfinite(error or 0):
+            raise DivergedError(f"training diverged in epoch {epoch}. Lower the learning rate.")
+        self._epoch_loss.zero_()
+        self.history.train_loss.append(loss)
+        self.history.validation.append(error)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Torch's random numbers follow from the seed inside the block, and the caller's are left as they were."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        yield

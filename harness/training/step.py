@@ -1,0 +1,108 @@
+"""One optimiser step, on one device or one DDP rank.
+
+The loss of a batch is the mean of its samples' losses. Each rank sums its own samples' and divides by the global batch
+size, so the gradient is the same however the batch is divided among ranks, or into pieces on one of them.
+"""
+
+from contextlib import nullcontext
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+from data_gen.samples import Samples
+from harness.models import Boundary, Operator
+from harness.training.adam import Adam
+from harness.training.batches import Batch
+from harness.training.recipe import Recipe
+
+GRAPH_WARM_UP_STEPS = 3
+
+
+class SummedLoss(nn.Module):
+    def __init__(self, operator: Operator, kind: str) -> None:
+        super().__init__()
+        self.operator = operator
+        self.kind = kind
+
+    def forward(self, boundary: Boundary, field: Tensor) -> Tensor:
+        if self.kind == "mse":
+            return self.operator.squared_error(boundary, field) / field[0].numel()
+        error = self.operator(boundary, tuple(field.shape[2:])) - field
+        floor = 1e-2 * field[0].numel() ** 0.5  # fields are normalised, so this only guards one that is nearly zero
+        return (error.flatten(1).norm(dim=1) / field.flatten(1).norm(dim=1).clamp_min(floor)).sum()
+
+
+class Step:
+    """Call it with a batch to take a step. It returns the batch's loss, and never waits for a GPU."""
+
+    def __init__(self, operator: Operator, recipe: Recipe, device: torch.device, world: int = 1) -> None:
+        self.adam = Adam(operator, recipe, device)
+        self._operator, self._device, self._world = operator, device, world
+        self._loss: nn.Module = SummedLoss(operator, recipe.loss)
+        self._unsynchronised = nullcontext
+        if world > 1:
+            # Looking for unused parameters also keeps the buckets fixed, and so the order of sums after a resume.
+            ddp = nn.parallel.DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
+            self._loss, self._unsynchronised = ddp, ddp.no_sync  # type: ignore[assignment]
+
+    def __call__(self, batch: Batch) -> Tensor:
+        size = self._operator.piece_size(batch.data.shape) if self._device.type == "cpu" else None
+        *early, last = batch.rows.split(size or len(batch.rows))
+        with self._unsynchronised():
+            losses = [self._backward(batch.take(rows, self._device), batch.weight) for rows in early]
+        loss = sum(losses, self._backward(batch.take(last, self._device), batch.weight))
+        self.adam.step()
+        if self._world > 1:
+            dist.all_reduce(loss)
+        return loss
+
+    def _backward(self, piece: Samples[Tensor], weight: float) -> Tensor:
+        loss = self._loss(piece.boundary, piece.field) * (weight * self._world)  # DDP averages over ranks
+        loss.backward()
+        return loss.detach() / self._world
+
+
+class GraphedStep(Step):
+    """The same step on one GPU, replayed as a CUDA graph; one for each grid and batch size."""
+
+    def __init__(self, operator: Operator, recipe: Recipe, device: torch.device) -> None:
+        super().__init__(operator, recipe, device)
+        self._stream = torch.cuda.Stream(device)
+        self._calls: dict[torch.Size, int] = {}
+        self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Samples[Tensor], Tensor]] = {}
+
+    def __call__(self, batch: Batch) -> Tensor:
+        samples = batch.take(batch.rows, self._device)
+        key = samples.field.shape
+        self._calls[key] = self._calls.get(key, 0) + 1
+        if self._calls[key] <= GRAPH_WARM_UP_STEPS:
+            return self._warm_up(samples, batch.weight)
+        if key not in self._graphs:
+            graph, inputs = torch.cuda.CUDAGraph(), samples.map(torch.clone)
+            with torch.cuda.graph(graph, stream=self._stream):  # records the step without taking it
+                self._graphs[key] = graph, inputs, self._whole_step(inputs, batch.weight)
+        graph, inputs, loss = self._graphs[key]
+        inputs.field.copy_(samples.field)
+        for side, values in samples.boundary.items():
+            inputs.boundary[side].copy_(values)
+        graph.replay()
+        return loss
+
+    def _warm_up(self, samples: Samples[Tensor], weight: float) -> Tensor:
+        self._stream.wait_stream(torch.cuda.current_stream(self._device))
+        with torch.cuda.stream(self._stream):
+            loss = self._whole_step(samples, weight)
+        torch.cuda.current_stream(self._device).wait_stream(self._stream)
+        return loss
+
+    def _whole_step(self, samples: Samples[Tensor], weight: float) -> Tensor:
+        loss = self._backward(samples, weight)
+        self.adam.step()
+        return loss
+
+
+def make_step(operator: Operator, recipe: Recipe, device: torch.device, world: int = 1) -> Step:
+    if device.type == "cuda" and world == 1 and operator.capturable:
+        return GraphedStep(operator, recipe, device)
+    return Step(operator, recipe, device, world)
