@@ -1,0 +1,38 @@
+"""The problems: each maps boundary functions to the continuous solution's values on a grid."""
+
+import inspect
+
+from data_gen.errors import UserError
+from data_gen.grid import Layout, all_sides
+from data_gen.plugins import lookup
+from data_gen.problems.base import Problem
+
+PROBLEMS = {
+    "poisson": "data_gen.problems.poisson:Poisson",
+    "poisson_boltzmann": "data_gen.problems.poisson_boltzmann:PoissonBoltzmann",
+    "advection_diffusion": "data_gen.problems.advection_diffusion:AdvectionDiffusion",
+    "reaction_pair": "data_gen.problems.reaction_pair:ReactionPair",
+    "laplace_four_sides": "data_gen.problems.laplace_four_sides:LaplaceFourSides",
+    "laplace_cube": "data_gen.problems.laplace_cube:LaplaceCube",
+}
+
+
+def find_problem(name: str) -> Problem:
+    """A built-in problem, or a user's `package.module:Name`."""
+    found = lookup(name, PROBLEMS, "problem")
+    if not (isinstance(found, type) and issubclass(found, Problem)) or inspect.isabstract(found):
+        raise UserError(f"'{name}' is not a problem. Make it a subclass of data_gen.problems.Problem with a `solve`.")
+    problem = found()
+    if not _is_usable(problem.layout):
+        raise UserError(
+            f"the problem '{name}' has the layout {problem.layout}. It needs a data_gen.grid.Layout with two or three "
+            f"axes, tuples of inputs and variables, and a tuple of its sides in the order {', '.join(all_sides(3))}."
+        )
+    return problem
+
+
+def _is_usable(layout: Layout) -> bool:
+    if not isinstance(layout, Layout) or layout.ndim not in (2, 3):
+        return False
+    named = all(isinstance(names, tuple) and names for names in (layout.sides, layout.inputs, layout.variables))
+    return named and layout.sides == tuple(side for side in all_sides(layout.ndim) if side in layout.sides)

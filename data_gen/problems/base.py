@@ -1,0 +1,68 @@
+"""What a problem is: a layout, and a solver from boundary functions to fields on any grid."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from data_gen.boundary import Boundary
+from data_gen.errors import UserError
+from data_gen.grid import Layout, Shape
+
+_BATCH_NODES = 2**19
+
+
+class ConvergenceError(UserError):
+    """A solver could not reach its accuracy."""
+
+    def __init__(self, cause: str, sample: int = 0) -> None:
+        super().__init__(cause)
+        self.sample = sample  # the first that failed, counted within the batch
+
+
+class Problem(ABC):
+    """A subclass sets `layout` and writes `solve`. It is built without arguments."""
+
+    layout: Layout = Layout()
+    revision: int = 1  # raised whenever a built-in solver's values change, so that cached datasets are made again
+
+    @abstractmethod
+    def solve(self, boundary: Boundary, shape: Shape) -> np.ndarray:
+        """The (samples, variables, *shape) fields, boundary nodes included."""
+
+    def require_grid(self, shape: Shape) -> None:
+        """Refuse a grid that the solver cannot fill."""
+        if len(shape) != self.layout.ndim:
+            raise UserError(f"this problem is {self.layout.ndim}-D, so it has no grid of shape {shape}.")
+
+    def seconds_per_sample(self, shape: Shape) -> float:
+        """A rough cost on one core, for scheduling."""
+        return 3e-4 + 1e-8 * math.prod(shape) * len(self.layout.variables)
+
+    def batch_size(self, shape: Shape) -> int:
+        """How many samples `solve` is given at once."""
+        return 2 ** int(math.log2(min(16, max(1, _BATCH_NODES // math.prod(shape)))))
+
+    def checked_solve(self, boundary: Boundary, shape: Shape, rows: range, origin: str) -> np.ndarray:
+        """`solve`, for the samples `rows` of `origin`. A failure names its sample, and never becomes data."""
+        try:
+            field = np.asarray(self.solve(boundary, shape))
+        except ConvergenceError as error:
+            raise ConvergenceError(f"sample {rows[error.sample]} of {origin}: {error}") from None
+        expected = (len(rows), len(self.layout.variables), *shape)
+        if field.shape != expected or np.iscomplexobj(field):
+            raise UserError(
+                f"{type(self).__name__}.solve returned {field.dtype} values of shape {field.shape}. "
+                f"It must return real values of shape (samples, variables, *grid), here {expected}."
+            )
+        require_finite(field, rows, f"{origin} has a solution")
+        return field
+
+
+def require_finite(values: np.ndarray, rows: range, what: str) -> None:
+    finite = (np.abs(values) <= np.finfo(np.float32).max).reshape(len(rows), -1).all(axis=1)
+    if not finite.all():
+        raise UserError(
+            f"sample {rows[int(finite.argmin())]} of {what} that is NaN or too large for float32. "
+            "Check the boundary values, and the solver if it is your own."
+        )
