@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Harmonic:
                 break
         return cls(side, values[..., [0, -1]], series)
 
-    def __getitem__(self, rows: np.ndarray) -> Self:
+    def __getitem__(self, rows: Any) -> Self:
         return type(self)(self.side, self.ends[rows], self.series[rows])
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
