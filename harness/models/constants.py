@@ -1,0 +1,22 @@
+"""Fixed matrices, computed once in float64 and kept on each device that uses them."""
+
+from collections.abc import Callable, Hashable
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def constant(like: Tensor, make: Callable[..., np.ndarray], *arguments: Hashable) -> Tensor:
+    """`make(*arguments)` with the type and device of `like`. It is shared: do not write to it."""
+    build = _kept.__wrapped__ if torch.compiler.is_compiling() else _kept  # a tracer's tensors must not be kept
+    return build(make, arguments, like.dtype, like.device)
+
+
+@cache  # never evicted, because a captured CUDA graph holds only the address
+def _kept(
+    make: Callable[..., np.ndarray], arguments: tuple[Hashable, ...], dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.tensor(np.ascontiguousarray(make(*arguments)), dtype=dtype, device=device)

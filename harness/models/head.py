@@ -1,0 +1,68 @@
+"""The two-layer projection at the end of an FNO, and its squared error in one sweep.
+
+    u = activation(h W1 + b1) W2 + b2
+
+The hidden layer is the widest thing in the model, so a CPU sees it a cache-sized chunk of nodes at a time. The squared
+error is a sum over nodes, so each chunk's gradient is taken while the chunk is still in the cache, and nothing of the
+hidden layer is stored or computed twice.
+"""
+
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from harness.models.activations import ACTIVATIONS, Activation, ActivationName
+from harness.models.pointwise import Features, Pointwise
+
+CHUNK_VALUES = 2**18  # of the hidden layer
+
+
+class Head(nn.Module):
+    def __init__(self, width: int, hidden: int, outputs: int, activation: ActivationName) -> None:
+        super().__init__()
+        self.activation = activation
+        self.hidden = Pointwise(width, hidden)
+        self.output = Pointwise(hidden, outputs)
+
+    def forward(self, features: Features) -> Features:
+        function = ACTIVATIONS[self.activation].function
+        if torch.compiler.is_compiling():
+            return self.output(function(self.hidden(features)))
+        rows = features.flatten(1, -2)
+        chunks = [self.output(function(self.hidden(chunk))) for chunk in rows.split(self._chunk_rows(features), 1)]
+        return torch.cat(chunks, 1).unflatten(1, features.shape[1:-1])
+
+    def squared_error(self, features: Features, target: Features) -> Float[Tensor, ""]:
+        parameters = (part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias))
+        rows, goals = features.flatten(0, -2), target.flatten(0, -2)
+        return _SquaredError.apply(ACTIVATIONS[self.activation], self._chunk_rows(features), goals, rows, *parameters)
+
+    def _chunk_rows(self, features: Features) -> int:
+        return max(1, CHUNK_VALUES // self.hidden.weight.shape[-1] if features.is_cpu else features.numel())
+
+
+class _SquaredError(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor) -> Tensor:
+        w1, b1, w2, b2 = weights
+        residual, d_rows = b2 - target, torch.empty_like(rows)
+        d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
+        for h, r, d_h in zip(rows.split(chunk), residual.split(chunk), d_rows.split(chunk), strict=True):
+            z = torch.addmm(b1, h, w1)
+            a = activation.function(z)
+            r.addmm_(a, w2)
+            d_w2.addmm_(a.T, r)
+            d_z = activation.backward(r @ w2.T, z, a)
+            d_w1.addmm_(h.T, d_z)
+            d_b1 += d_z.sum(0)
+            torch.mm(d_z, w1.T, out=d_h)
+        ctx.save_for_backward(-residual, d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True))
+        return residual.square().sum()
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *(2 * scale * half for half in ctx.saved_tensors)

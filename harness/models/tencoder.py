@@ -1,0 +1,74 @@
+"""Tencoder: a convolutional encoder and decoder joined by a tensor product.
+
+    z = pool(encode(g)),   u = interpolate(decode(A z (x) B z))
+
+Average pooling brings any number of nodes to `latent`, the decoder works up from there to four times as many, and
+bilinear interpolation gives the grid asked for. Its kernels are sized in cells, so it is tied to its training grid.
+The paper gives the layers and their total of 5,573 weights, but not their sizes; those here come to 5,537.
+"""
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import Field
+from torch import Tensor, nn
+
+from data_gen.grid import Layout, Shape
+from data_gen.options import Options
+from harness.models.activations import ACTIVATIONS, ActivationName
+from harness.models.base import Boundary, Operator
+from harness.models.constants import constant
+from harness.models.lifting import lifting_product
+from harness.models.orientation import shape_from_left, turn_back, unless_one_side_in_2d
+
+
+class TencoderOptions(Options):
+    width: int = Field(16, ge=2)  # the encoder's channels
+    rank: int = Field(8, ge=2)  # the channels of the product and of the decoder
+    latent: int = Field(16, ge=2, le=2048)  # the nodes left by pooling
+    activation: ActivationName = "gelu"
+
+
+def _pooling(old: int, new: int) -> np.ndarray:
+    """Adaptive average pooling as an (old, new) matrix: bin j covers j to j + 1 times old / new, rounded outwards."""
+    node, cell = np.arange(old)[:, None], np.arange(new)
+    inside = (node >= cell * old // new) & (node * new < (cell + 1) * old)
+    return inside / inside.sum(0)
+
+
+def _linear_interpolation(old: int, new: int) -> np.ndarray:
+    return np.maximum(0, 1 - abs(np.linspace(0, old - 1, new) - np.arange(old)[:, None]))
+
+
+class Tencoder(Operator):
+    Options = TencoderOptions
+    capturable = True
+    recipe = {"batch_size": 8}
+
+    def __init__(self, layout: Layout, native: Shape, options: TencoderOptions) -> None:
+        super().__init__(layout, native, options)
+        width, rank = options.width, options.rank
+        encoder = [(len(layout.inputs), width // 2), (width // 2, width), (width, width)]
+        self.encoder = nn.ModuleList(nn.Conv1d(inputs, outputs, 5, padding=2) for inputs, outputs in encoder)
+        self.factors = nn.Conv1d(width, 2 * rank, 3, padding=1)  # A and B
+        decoder = [(rank, rank, 1), (rank, rank, 2), (rank, rank, 1), (rank, rank // 2, 2)]
+        self.decoder = nn.ModuleList(
+            nn.ConvTranspose2d(inputs, outputs, 2 + stride, stride, padding=1) for inputs, outputs, stride in decoder
+        )
+        self.output = nn.ConvTranspose2d(rank // 2, len(layout.variables), 3, padding=1)
+
+    @classmethod
+    def unsupported(cls, layout: Layout, options: TencoderOptions) -> str | None:
+        return unless_one_side_in_2d(layout)
+
+    def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables nx ny"]:
+        side, activation = self.layout.sides[0], ACTIVATIONS[self.options.activation].function
+        values = boundary[side]
+        for layer in self.encoder:
+            values = activation(layer(values))
+        values = values @ constant(values, _pooling, values.shape[-1], self.options.latent)
+        field = lifting_product(*self.factors(values).chunk(2, 1))
+        for layer in self.decoder:
+            field = activation(layer(field))
+        field = self.output(field)
+        x, y = (constant(field, _linear_interpolation, field.shape[-1], n) for n in shape_from_left(shape, side))
+        return turn_back(x.T @ (field @ y), side)

@@ -1,0 +1,76 @@
+"""The fast forms in float32 against the plain ones in float64."""
+
+import copy
+
+import pytest
+import torch
+
+from harness.models import head
+from tests.harness.models import oracle
+from tests.harness.models.making import LAYOUTS, assert_near, build, gradients, random_samples, stirred
+
+SMALL = {"fno2d": {"modes": 3, "width": 4}, "lpfno": {"modes": 3, "embedding": 6, "rank": 4}}
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+
+def check(name, shape, layout="left", device="cpu", **options):
+    model = stirred(build(name, LAYOUTS[layout], shape, **options))
+    samples = random_samples(LAYOUTS[layout], shape)
+    plain = copy.deepcopy(model).double()
+    exact = {side: values.double().requires_grad_() for side, values in samples.boundary.items()}
+    expected = getattr(oracle, name)(plain, exact, shape)
+    loss = (expected - samples.field).square().sum()
+    slopes = gradients(loss, plain, exact)
+
+    model, field = model.to(device), samples.field.to(device)
+    boundary = {side: values.to(device).requires_grad_() for side, values in samples.boundary.items()}
+    assert_near(model(boundary, shape), expected)
+    with torch.no_grad():
+        assert_near(model(boundary, shape), expected)
+    for found in ((model(boundary, shape) - field).square().sum(), model.squared_error(boundary, field)):
+        assert_near(found, loss)
+        assert_near(gradients(found, model, boundary), slopes)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("shape", [(32, 32), (33, 33), (21, 40)])
+@pytest.mark.parametrize("name", SMALL)
+def test_the_papers_sizes(name, shape, device):
+    check(name, shape, device=device)
+
+
+@pytest.mark.parametrize("shape", [(12, 12), (13, 13), (9, 14), (16, 7)])
+@pytest.mark.parametrize("padding", [0, 0.125, 0.5])
+@pytest.mark.parametrize("name", SMALL)
+def test_odd_even_and_oblong_grids(name, padding, shape):
+    check(name, shape, padding=padding, **SMALL[name])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("shape", [(8, 8), (7, 7), (4, 9), (9, 6)])
+@pytest.mark.parametrize("name", SMALL)
+def test_the_zero_and_nyquist_modes_and_more_modes_than_fit(name, shape, device):
+    check(name, shape, device=device, **SMALL[name] | {"modes": 6, "padding": 0})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"depth": 1}, {"depth": 2}, {"modes": 1}, {"activation": "relu"}, {"activation": "silu"}, {"activation": "tanh"}],
+    ids=str,
+)
+@pytest.mark.parametrize("layout", ["left", "variables"])
+@pytest.mark.parametrize("name", SMALL)
+def test_options_and_several_variables(name, layout, options):
+    check(name, (10, 11), layout, **SMALL[name] | options)
+
+
+@pytest.mark.parametrize("options", [{}, {"coordinates": True}, {"field_layers": 1}, {"field_layers": 2}], ids=str)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_lpfno_on_every_layout(layout, options):
+    check("lpfno", (9, 6, 7)[: LAYOUTS[layout].ndim], layout, **SMALL["lpfno"] | options)
+
+
+@pytest.mark.parametrize("layout", ["left", "variables"])
+def test_the_head_in_chunks_with_a_short_last_one(layout, monkeypatch):
+    monkeypatch.setattr(head, "CHUNK_VALUES", 32 * 50)
+    check("fno2d", (9, 13), layout, **SMALL["fno2d"])
