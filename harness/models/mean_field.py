@@ -1,0 +1,34 @@
+"""The mean training field, whatever the input: the score that a model gets for learning nothing about g."""
+
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from data_gen.grid import Layout, Shape
+from data_gen.options import Options
+from data_gen.samples import Samples
+from harness.models.base import Boundary, Operator
+from harness.models.regression import exact, pieces
+from harness.models.separable import Tables
+
+
+class MeanField(Operator):
+    recipe = {"epochs": 0}
+    capturable = True
+
+    def __init__(self, layout: Layout, native: Shape, options: Options) -> None:
+        super().__init__(layout, native, options)
+        self.mean = nn.Parameter(torch.zeros(len(layout.variables), *native), requires_grad=False)
+        self.tables = Tables()
+
+    def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
+        field = data[-1].field
+        total = sum(exact(field[rows]).sum(0) for rows in pieces(len(field), field[0].numel()))
+        self.mean.copy_(torch.as_tensor(total) / len(field))
+
+    def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
+        # Adding 0·g gives the batch size, and a gradient with the right value, zero.
+        zero = 0 * torch.cat([values.flatten(1) for values in boundary.values()], dim=1).sum(1)
+        return self.tables.resample(self.mean, shape) + zero.reshape(-1, *[1] * self.mean.ndim)

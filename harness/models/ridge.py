@@ -1,0 +1,57 @@
+"""Ridge regression from the boundary nodes to the field's nodes: u = W g + b, on the training grid.
+
+It is exact there for a linear equation. On another grid, g and u are resampled by cubic splines.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Float
+from pydantic import Field
+from torch import Tensor, nn
+
+from data_gen import limits
+from data_gen.grid import Layout, Shape, format_resolution, side_shape
+from data_gen.options import Options
+from data_gen.samples import Samples
+from harness.models.base import Boundary, Operator
+from harness.models.regression import STRENGTHS, Regression, exact
+from harness.models.separable import Tables
+
+
+class RidgeOptions(Options):
+    regularisation: float | None = Field(None, gt=0)  # as a share of the inputs' variance; None cross-validates
+
+
+class Ridge(Operator):
+    Options = RidgeOptions
+    recipe = {"epochs": 0}
+    capturable = True
+
+    def __init__(self, layout: Layout, native: Shape, options: RidgeOptions) -> None:
+        super().__init__(layout, native, options)
+        inputs = len(layout.inputs) * sum(math.prod(side_shape(native, side)) for side in layout.sides)
+        outputs = len(layout.variables) * math.prod(native)
+        limits.require_memory(
+            20 * inputs * outputs, f"fitting ridge at {format_resolution(native)}", "Train it at a lower resolution."
+        )
+        self.weight = nn.Parameter(torch.zeros(inputs, outputs), requires_grad=False)
+        self.bias = nn.Parameter(torch.zeros(outputs), requires_grad=False)
+        self.tables = Tables()
+
+    def _inputs(self, boundary: Boundary) -> Float[Tensor, "batch inputs"]:
+        sides = [self.tables.resample(boundary[side], side_shape(self.native, side)) for side in self.layout.sides]
+        return torch.cat([values.flatten(1) for values in sides], dim=1)
+
+    def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
+        field = data[-1].field
+        inputs = exact(self._inputs(data[-1].boundary))
+        regression = Regression(inputs, lambda rows: exact(field[rows]).flatten(1), field[0].numel())
+        weight, bias = regression.solve(self.options.regularisation or min(STRENGTHS, key=regression.cross_validated))
+        self.weight.copy_(weight)
+        self.bias.copy_(bias)
+
+    def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
+        field = torch.addmm(self.bias, self._inputs(boundary), self.weight)
+        return self.tables.resample(field.unflatten(1, (len(self.layout.variables), *self.native)), shape)
