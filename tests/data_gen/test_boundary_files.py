@@ -1,0 +1,211 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from data_gen.boundary_files import read_boundary
+from data_gen.errors import UserError
+from data_gen.grid import Layout
+
+LEFT = Layout()
+PAIR = Layout(inputs=("u", "v"), variables=("u", "v"))
+TWO_SIDES = Layout(sides=("left", "top"))
+CUBE = Layout(extent=((-1, 1), (0, 3), (0, 4)))
+F, G = [1.5, -2.25, 3, 1234.5, 0.001], [0.5, 0.25, 7, 4.75, 5e-5]
+CLEAN = "1.5,-2.25,3,1234.5,0.001\n0.5,0.25,7,4.75,5e-05\n"
+COLUMN = "1.5\n-2.25\n3\n1234.5\n0.001\n"
+
+
+def read(tmp_path, text, layout=LEFT):
+    (tmp_path / "g.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_boundary([str(tmp_path / "g.csv")], layout)
+
+
+def columns(header, *values):
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in zip(*values, strict=True))
+
+
+def prefixed(*starts):
+    return "".join(start + line for start, line in zip(starts, CLEAN.splitlines(keepends=True), strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1\u00a0234"),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace(",", "  ").replace(".", ","),
+        CLEAN.replace(",", " ").replace("e-", "D-"),
+        CLEAN.replace(",", ", ").replace("-2", "−2"),
+        CLEAN.replace("1234.5", '"1,234.5"'),
+        CLEAN.replace("\n", ",\n\n,,,,,\n  \n"),
+        '"1,5","-2,25",3,"1234,5","0,001"\n"0,5","0,25",7,"4,75","5e-05"',
+        "Inlet profiles, run 12\n\nExported,2024-01-02 10:30\nRows,2\n" + CLEAN,
+        "Inlet 2024,,,,\ng0,g1,g2,g3,g4\nK,K,K,K,K\n" + CLEAN,
+        "y=-1.0,y=-0.5,y=0.0,y=0.5,y=1.0\n" + CLEAN,
+        "g(-1.0),g(-0.5),g(0.0),g(0.5),g(1.0)\n" + CLEAN,
+        "u[0],u[1],u[2],u[3],u[4]\n" + CLEAN,
+        "# 1,2,3,4,5\n" + prefixed("", "% second\n") + "// end",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Température\n".encode("latin-1") + CLEAN.encode(),
+        ",0,1,2,3,4\n" + prefixed("0,", "1,"),
+        "sample,a,b,c,d,e\n" + prefixed("17,", "4,"),
+        prefixed("cold case,", "warm case,"),
+        prefixed(",", ","),
+        "y,-1,-0.5,0,0.5,1\n" + prefixed("a,", "b,"),
+        columns("y,first,second", [-1, -0.5, 0, 0.5, 1], F, G),
+        columns("sample,y,u", [0] * 5 + [1] * 5, [-1, -0.5, 0, 0.5, 1] * 2, F + G),
+    ],
+)
+def test_tables_as_people_save_them_give_the_clean_result(tmp_path, text):
+    assert read(tmp_path, text)["left"].tolist() == [[F], [G]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        COLUMN,
+        "Inlet, run 3\n\ng\n" + COLUMN,
+        COLUMN.replace(".", ","),
+        "Temperatur\r\n" + COLUMN.replace(".", ",").replace("\n", ";\r\n"),
+        columns(",0", range(5), F),
+        columns("node,g", range(1, 6), F),
+        columns("", [-1, -0.5, 0, 0.5, 1], F),
+        columns("# Y [m],U [K],error", [1, 0.5, 0, -0.5, -1], F[::-1], G),
+        columns("x,y,T", [-1] * 5, [-1, -0.5, 0, 0.5, 1], F),
+    ],
+)
+def test_one_function_as_a_column(tmp_path, text):
+    assert read(tmp_path, text)["left"].tolist() == [[F]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *[
+            (table.replace("1.5", cell, 1), "line 1")
+            for table in (CLEAN, COLUMN, CLEAN.replace(",", " "))
+            for cell in ("nan", "inf", "n/a", "#DIV/0!", "#N/A", "1.5K", "approx 1.5", "(1.5)", '""')
+        ],
+        (CLEAN.replace("1.5,", ",", 1), "line 1, column 1: the cell is empty"),
+        (CLEAN.replace(",7", ",seven"), "line 2, column 3: 'seven' is not a number"),
+        (CLEAN.replace(",5e-05", ""), "line 2, column 5: a value is missing"),
+        (CLEAN + "end of data\n", "line 3"),
+        ("a,b,c,d,e,f\n" + CLEAN, "names 6 columns, but the rows have 5"),
+        ("1,234\t2,345\t3,456\t4,567", "decimals or thousands"),
+        ("1.234;987;1.456;1.100", "decimals or thousands"),
+        ("1,5;2.125;3,5;4,5", "'2.125' is ambiguous"),
+        ("0,5\n1,7\n2,9\n3,4\n", "decimal comma, or two columns"),
+        ("0,1,2,3,4\n" + CLEAN, "line 1 could be a function, or a header"),
+        ("-1,-0.5,0,0.5,1\n" + CLEAN, "line 1 could be a function, or a header"),
+        (columns("", range(5), F, G, F, G), "first column could be"),
+        (columns("", [-1, -0.5, 0, 0.5, 1], F, G, F, G), "first column could be"),
+        ("time,g0,g1,g2,g3,g4\n" + prefixed("0.1,", "0.2,"), "'time' is not named like the nodes"),
+        (columns("", F, G), "too short"),
+        (columns("y,u", [0, 0.25, 0.5, 0.75, 1], F), "y runs from 0 to 1"),
+        (columns("y,u", [-1, -0.8, 0, 0.8, 1], F), "not evenly spaced"),
+        ("", "no rows of numbers"),
+        ("a,b,c,d\n", "no rows of numbers"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_faults_and_real_ambiguity_are_named(tmp_path, text, cause):
+    with pytest.raises(UserError, match=cause):
+        read(tmp_path, text)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    seed=st.integers(0, 99),
+    shape=st.tuples(st.integers(1, 5), st.integers(4, 9)),
+    dialect=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,"]),
+    style=st.sampled_from(["%.17g", "%.5f", "%.6e"]),
+    top=st.sampled_from(["", "Title 7\n\n", "# remark\n"]),
+    upright=st.booleans(),
+)
+def test_any_dialect_gives_the_same_numbers(tmp_path_factory, seed, shape, dialect, style, top, upright):
+    cells = np.char.mod(style, np.random.default_rng(seed).normal(size=shape) * 10.0 ** (seed % 5 - 1))
+    rows = cells.T if upright and len(cells) == 1 else cells
+    text = top + "\n".join(dialect[0].join(cell.replace(".", dialect[1]) for cell in row) for row in rows)
+    assert np.array_equal(read(tmp_path_factory.mktemp("t"), text)["left"][:, 0], cells.astype(float))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*'\n\n,,;\t "#-yu01', "1.5", "2,5", "nan", "sample", "left"]), max_size=24))
+def test_any_text_gives_values_or_a_message(tmp_path_factory, pieces):
+    try:
+        assert np.isfinite(read(tmp_path_factory.mktemp("t"), "".join(pieces))["left"]).all()
+    except UserError as error:
+        assert "cannot read" not in str(error)
+
+
+def test_inputs_and_sides_are_matched_by_name(tmp_path):
+    assert read(tmp_path, columns("v,u", G, F), PAIR)["left"].tolist() == [[F, G]]
+    assert read(tmp_path, prefixed("v,", "u,"), PAIR)["left"].tolist() == [[G, F]]
+    sides = read(tmp_path, columns("top,left", G, F), TWO_SIDES)
+    assert {side: values.tolist() for side, values in sides.items()} == {"left": [[F]], "top": [[G]]}
+
+
+def test_a_face_as_a_matrix_or_as_shuffled_points(tmp_path):
+    face = np.random.default_rng(0).normal(size=(4, 5))
+    y, z = np.indices(face.shape).reshape(2, -1)[:, np.random.default_rng(1).permutation(20)]
+    for text in (columns("", *face.T), columns("z,y,u", z, y, face[y, z])):
+        assert np.array_equal(read(tmp_path, text, CUBE)["left"], face[None, None])
+
+
+@pytest.mark.parametrize(
+    ("layout", "saved", "expected"),
+    [
+        (LEFT, (6,), (1, 1, 6)),
+        (LEFT, (6, 1), (1, 1, 6)),
+        (LEFT, (3, 6), (3, 1, 6)),
+        (PAIR, (2, 6), (1, 2, 6)),
+        (PAIR, (3, 2, 6), (3, 2, 6)),
+        (CUBE, (4, 6), (1, 1, 4, 6)),
+        (CUBE, (3, 4, 6), (3, 1, 4, 6)),
+    ],
+)
+def test_array_shapes(tmp_path, layout, saved, expected):
+    values = np.arange(np.prod(saved))
+    np.save(tmp_path / "re=1.npy", values.reshape(saved))
+    assert np.array_equal(read_boundary([str(tmp_path / "re=1.npy")], layout)["left"], values.reshape(expected))
+
+
+def test_several_sides_from_files_or_an_archive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("f.npy", F), np.save("g.npy", G), np.save("two.npy", [F, G]), np.savez("both.npz", top=G, left=F)
+    for files in (["top=g.npy", "left=f.npy"], ["both.npz"]):
+        assert [values.tolist() for values in read_boundary(files, TWO_SIDES).values()] == [[[F]], [[G]]]
+    for files, cause in [
+        (["f.npy"], "which side"),
+        (["left=f.npy"], "no values for: top"),
+        (["lft=f.npy"], "Did you mean 'left'"),
+        (["both.npz", "top=g.npy"], "given twice"),
+        (["left=f.npy", "top=two.npy"], "left has 1, top has 2"),
+        (["left=absent.npy"], "does not exist"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            read_boundary(files, TWO_SIDES)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (np.array([{}], object), "pickles are never loaded"),
+        (np.ones(5, complex), "complex128"),
+        (np.ones((2, 3, 5)), r"needs \(samples, nodes\)"),
+        (np.ones((0, 5)), "one function a row"),
+        (np.ones(9000), "8,192"),
+        (np.array([F, [1, 2, np.nan, 4, 5]]), r"sample 1 is NaN at node \[2\]"),
+    ],
+)
+def test_bad_arrays_are_refused(tmp_path, values, cause):
+    np.save(tmp_path / "g.npy", values), np.savez(tmp_path / "g.npz", values)
+    for name in ("g.npy", "g.npz"):
+        with pytest.raises(UserError, match=cause):
+            read_boundary([str(tmp_path / name)], LEFT)
