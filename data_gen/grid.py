@@ -79,3 +79,19 @@ def parse_resolution(resolution: int | str | Shape, ndim: int) -> Shape:
 
 def format_resolution(shape: Shape) -> str:
     return str(shape[0]) if len(set(shape)) == 1 else "x".join(map(str, shape))
+
+
+def own_shape(sides: Mapping[str, Any], native: Shape) -> Shape:
+    """The grid that these sides belong to. An axis that none of them spans is refined like the others."""
+    sizes: dict[int, int] = {}
+    for side, values in sides.items():
+        axes = [axis for axis in range(len(native)) if axis != SIDES[side][0]]
+        for axis, size in zip(axes, values.shape[2:], strict=True):
+            if sizes.setdefault(axis, size) != size:
+                raise UserError(
+                    f"the sides have {sizes[axis]} and {size} nodes along {'xyz'[axis]}. Give a resolution."
+                )
+    refinement = max((size - 1) / (native[axis] - 1) for axis, size in sizes.items())
+    return tuple(
+        sizes.get(axis, max(limits.MIN_NODES, round((size - 1) * refinement) + 1)) for axis, size in enumerate(native)
+    )

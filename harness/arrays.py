@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from data_gen.errors import UserError, suggestion
-from data_gen.grid import SIDES, Layout, Shape, all_sides, parse_resolution, side_shape
+from data_gen.grid import Layout, all_sides, parse_resolution, side_shape
 from data_gen.samples import Samples
 
 
@@ -96,17 +96,3 @@ def prediction_inputs(boundary: Any, layout: Layout) -> tuple[dict[str, Tensor],
             )
         parse_resolution(tuple(values.shape[2:]), layout.ndim - 1)
     return sides, shorthand
-
-
-def own_shape(sides: Mapping[str, Tensor], native: Shape) -> Shape:
-    """The grid that these sides belong to. An axis that none of them spans is refined like the others."""
-    sizes: dict[int, int] = {}
-    for side, values in sides.items():
-        axes = [axis for axis in range(len(native)) if axis != SIDES[side][0]]
-        for axis, size in zip(axes, values.shape[2:], strict=True):
-            if sizes.setdefault(axis, size) != size:
-                raise UserError(
-                    f"the sides have {sizes[axis]} and {size} nodes along {'xyz'[axis]}. Give a resolution."
-                )
-    refinement = max((size - 1) / (native[axis] - 1) for axis, size in sizes.items())
-    return tuple(sizes.get(axis, max(4, round((size - 1) * refinement) + 1)) for axis, size in enumerate(native))

@@ -12,11 +12,12 @@ from torch import Tensor, nn
 
 from data_gen import limits
 from data_gen.errors import UserError
-from data_gen.grid import Layout, Shape, parse_resolution, side_shape
+from data_gen.grid import Layout, Shape, own_shape, parse_resolution, side_shape
 from data_gen.interpolation import resampling_matrix
 from data_gen.samples import Samples
 from data_gen.storage import Location
 from harness import arrays, model_format
+from harness.allocator import keep_freed_memory
 from harness.familiarity import Familiarity
 from harness.models import Boundary, model_class
 from harness.normalisation import Normalisation
@@ -43,6 +44,7 @@ class Surrogate(nn.Module):
             raise UserError(f"{architecture.type} cannot be used here: {reason}")
         self.architecture = Architecture(architecture.type, options.model_dump(mode="json"), architecture.resample)
         self.layout, self.native = layout, native
+        keep_freed_memory()
         self.operator = kind(layout, native, options)
         self.normalisation = Normalisation(layout)
         self.familiarity = Familiarity(layout)
@@ -74,9 +76,7 @@ class Surrogate(nn.Module):
         Arrays give an array. Tensors give a tensor, which is differentiable in those that require a gradient.
         """
         sides, shorthand = arrays.prediction_inputs(boundary, self.layout)
-        shape = parse_resolution(
-            arrays.own_shape(sides, self.native) if resolution is None else resolution, self.layout.ndim
-        )
+        shape = parse_resolution(own_shape(sides, self.native) if resolution is None else resolution, self.layout.ndim)
         first = sides[self.layout.sides[0]]
         size = (len(first), len(self.layout.variables), *shape)
         limits.require_memory(math.prod(size) * first.itemsize, "this prediction", "Ask for fewer samples or nodes.")

@@ -49,7 +49,8 @@ class Trainer:
         self.rank, world = (dist.get_rank(), dist.get_world_size()) if distributed else (0, 1)
         self.history = History()
         self.batches = Batches(place(data, device), recipe.batch_size, seed, self.rank, world)
-        self._step = make_step(operator, recipe, device, world)
+        self.epochs = recipe.epochs if any(value.requires_grad for value in operator.parameters()) else 0
+        self._step = make_step(operator, recipe, device, world if self.epochs else 1)
         self._epoch_loss = torch.zeros((), device=device)
 
     def state(self) -> dict[str, Tensor]:
@@ -60,9 +61,9 @@ class Trainer:
 
     def steps(self, validate: Callable[[], float] | None = None, also_after: Collection[int] = ()) -> Iterator[History]:
         """Train, yielding after each step. `validate` is called now and then, and after the epochs `also_after`."""
-        every = math.ceil(self.recipe.epochs / VALIDATIONS)
+        every = math.ceil(self.epochs / VALIDATIONS)
         history, per_epoch = self.history, self.batches.per_epoch
-        for epoch in range(history.step // per_epoch + 1, self.recipe.epochs + 1):
+        for epoch in range(history.step // per_epoch + 1, self.epochs + 1):
             self.operator.train()
             for batch in self.batches.of_epoch(epoch)[history.step % per_epoch :]:
                 started = time.perf_counter()
@@ -71,7 +72,7 @@ class Trainer:
                 self._epoch_loss += self._step(batch)
                 history.step += 1
                 if history.step % per_epoch == 0:
-                    due = epoch % every == 0 or epoch == self.recipe.epochs or epoch in also_after
+                    due = epoch % every == 0 or epoch == self.epochs or epoch in also_after
                     self._end_epoch(epoch, validate if due else None)
                 history.seconds += time.perf_counter() - started
                 yield history
