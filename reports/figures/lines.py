@@ -1,0 +1,70 @@
+"""Figures with a line for each model: convergence, and the spectrum of the error."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from reports import words
+from reports.figures.fields import native_case, super_resolution_case
+from reports.figures.style import INK, WIDTH, Plot, labels_and_resolution, laid_out, log_axis, look
+from reports.scores import Training
+from reports.study import Study
+
+_MOST_RESOLUTIONS = 4
+_CURVES = {"validation_rel_l2": "validation rel. L2", "train_loss": "training loss"}
+
+
+def _line(axes: Axes, x: np.ndarray, y: np.ndarray, **style: object) -> Line2D:
+    shown = np.isfinite(y) & (y > 0)
+    return axes.plot(x[shown], y[shown], markersize=4, markevery=max(1, int(shown.sum()) // 6), **style)[0]  # type: ignore[arg-type]
+
+
+def _finish(axes: Axes, name: str) -> None:
+    log_axis(axes.yaxis, [value for line in axes.lines for value in np.asarray(line.get_ydata())], 6)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.set_ylabel(name)
+
+
+def convergence(study: Study) -> Iterator[Plot]:
+    """Models that are fitted in one step have no curve."""
+    trainings = [each for model in study.drawn for each in study.finished(model)]
+    for resolution in study.scores.train_resolutions[:_MOST_RESOLUTIONS]:
+        same = [each for each in trainings if each.resolution == resolution]
+        if trained := [each for each in same if len(study.details(each).curves.get("epoch", ()))]:
+            caption = f"Convergence at {resolution}. Training losses are each recipe's own, and need not compare."
+            yield Plot(f"convergence_{resolution.replace('+', '_')}", caption, _curves(study, trained))
+
+
+def _curves(study: Study, trainings: Sequence[Training]) -> Figure:
+    figure = Figure(figsize=(WIDTH, 4.0))
+    panels = figure.subplots(2, sharex=True, height_ratios=(3, 2))
+    for axes, (key, name) in zip(panels, _CURVES.items(), strict=True):
+        for training in trainings:
+            curves = study.details(training).curves
+            _line(axes, curves["epoch"], curves[key], **look(study, training.model))
+        _finish(axes, name)
+    labels, resolution = labels_and_resolution(study, trainings)
+    panels[0].set_title(f"Trained at {resolution}")
+    panels[1].set_xlabel("epoch")
+    return laid_out(figure, list(zip(panels[0].lines, labels, strict=True)))
+
+
+def spectra(study: Study) -> Iterator[Plot]:
+    for case in (case for case in (native_case(study), super_resolution_case(study)) if case.cells):
+        figure = Figure(figsize=(WIDTH, 3.3))
+        axes = figure.subplots()
+        found = [study.details(training).spectra[cell] for training, cell in case.cells.items()]
+        for training, (error, _) in zip(case.cells, found, strict=True):
+            _line(axes, np.arange(len(error)), error, **look(study, training.model))
+        truth = max((truth for _, truth in found), key=len)
+        _line(axes, np.arange(len(truth)), truth, color=INK, linestyle="--", linewidth=1)
+        _finish(axes, "RMS amplitude of the error")
+        labels, trained = labels_and_resolution(study, list(case.cells))
+        tested = words.listing(dict.fromkeys(cell.resolution for cell in case.cells.values()), 3)
+        axes.set(title=f"Trained at {trained}, tested at {tested}", xlabel="half-waves along a side")
+        legend = list(zip(axes.lines, [*labels, "the true field"], strict=True))
+        yield Plot(f"spectrum_{case.name}", f"{case.title}: the spectrum of the error.", laid_out(figure, legend))

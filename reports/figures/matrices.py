@@ -1,0 +1,82 @@
+"""Table 2 as heat maps: one training-by-test matrix for each model, all on one logarithmic scale."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.colors import LogNorm
+
+from harness.records import Cell
+from reports import words
+from reports.figures.sheet import Box, Sheet
+from reports.figures.style import FAINT, INK, SCORE_COLOURS, Plot, decades, model_label
+from reports.scores import Score, Scores, Training
+from reports.study import Study
+
+_MOST_RESOLUTIONS = 12
+_ROW, _HEAD, _BELOW, _FOOT = 0.34, 0.36, 0.46, 0.62
+_WIDEST = 5.6
+_COLOURS = SCORE_COLOURS.with_extremes(bad="#eef0f3")
+
+
+def score_scale(scores: Scores) -> LogNorm:
+    """The one scale of the heat maps and of the shading in the page's tables."""
+    cells = [Cell(scores.main_set, resolution) for resolution in scores.test_resolutions]
+    return decades(scores.score(training, cell).mean for training in scores.jobs for cell in cells)
+
+
+def matrices(study: Study) -> Iterator[Plot]:
+    scores, scale = study.scores, score_scale(study.scores)
+    trained, tested = _thinned(scores.train_resolutions), _thinned(scores.test_resolutions)
+    left = 0.4 + 0.075 * max(map(len, trained))
+    inner = max(1.7, len(tested) * max(0.62, 0.08 * max(map(len, tested))))
+    width, height = left + inner + 0.1, _HEAD + len(trained) * _ROW + _BELOW
+    across = max(1, min(len(study.drawn), int(_WIDEST / width)))
+    down = math.ceil(len(study.drawn) / across)
+    sheet = Sheet(across * width + 0.1, down * height + _FOOT)
+    for index, model in enumerate(study.drawn):
+        box = Box(index % across * width + left, index // across * height + _HEAD, inner, len(trained) * _ROW)
+        sheet.text(box.left, box.top - 0.13, model_label(study, model, int(inner / 0.095)), "left", weight="bold")
+        _matrix(sheet, box, scores, [Training(model, resolution) for resolution in trained], tested, scale)
+        _labels(sheet, box, left, trained, tested)
+    bar = min(3.5, across * width - 0.6)
+    sheet.colour_bar(
+        Box((across * width - bar) / 2, down * height + 0.1, bar, 0.1), _COLOURS, scale, "relative L2 error"
+    )
+    caption = "In-distribution error for each training and test resolution, on one logarithmic scale. "
+    caption += "Native cells are outlined. Errors below the scale take its lightest colour."
+    yield Plot("matrices", caption, sheet.figure)
+
+
+def _thinned(resolutions: list[str]) -> list[str]:
+    return resolutions[:: math.ceil(len(resolutions) / _MOST_RESOLUTIONS)]
+
+
+def _matrix(sheet: Sheet, box: Box, scores: Scores, rows: list[Training], tested: list[str], scale: LogNorm) -> None:
+    found = [[scores.score(training, Cell(scores.main_set, grid)) for grid in tested] for training in rows]
+    means = np.array([[score.mean for score in row] for row in found], float)
+    sheet.picture(box, np.ma.masked_invalid(means), _COLOURS, scale)
+    width = box.width / len(tested)
+    for (row, column), mean in np.ndenumerate(means):
+        cell = Box(box.left + column * width, box.top + row * _ROW, width, _ROW)
+        dark = np.isfinite(mean) and scale(mean) > 0.56
+        text, size = _cell_text(found[row][column])
+        sheet.text(cell.left + width / 2, cell.top + _ROW / 2, text, color="white" if dark else INK, size=size)
+        if tested[column] in rows[row].natives:
+            sheet.frame(cell, INK, 1.1)
+
+
+def _cell_text(score: Score) -> tuple[str, float]:
+    if score.mean is not None:
+        return words.number(score.mean, 2), 9
+    return (score.failures[0].split("_")[-1], 8) if score.failures else ("–", 9)
+
+
+def _labels(sheet: Sheet, box: Box, margin: float, trained: list[str], tested: list[str]) -> None:
+    for row, resolution in enumerate(trained):
+        sheet.text(box.left - 0.06, box.top + (row + 0.5) * _ROW, resolution, "right")
+    for column, resolution in enumerate(tested):
+        sheet.text(box.left + (column + 0.5) * box.width / len(tested), box.top + box.height + 0.12, resolution)
+    upright = {"rotation": 90, "rotation_mode": "anchor", "color": FAINT, "size": 8}
+    sheet.text(box.left - margin + 0.2, box.top + box.height / 2, "trained at", **upright)
+    sheet.text(box.left + box.width / 2, box.top + box.height + 0.29, "tested at", color=FAINT, size=8)

@@ -1,0 +1,78 @@
+"""Fills the tables in README.md and docs/*.md from docs/results/NAME.csv.
+
+A table stands between two lines of its own: `<!-- table: NAME KIND [MODEL ...] -->` and `<!-- end -->`.
+"""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from data_gen import command
+from data_gen.errors import UserError, suggestion
+from data_gen.storage import Location
+
+_OPENING = "<!-- table:"
+_BLOCK = re.compile(rf"^({_OPENING}([^\n]*)-->\n)(?:(?!{_OPENING})[^\n]*\n)*?(?=<!-- end -->$)", re.MULTILINE)
+
+
+def _table(request: str, results: Path) -> str:
+    from reports.results import read_results
+    from reports.scores import Scores
+    from reports.tables.errors import FROM_RESULTS
+    from reports.tables.plain import markdown
+
+    name, kind, *models = shlex.split(request)
+    _require("results file", name, {path.stem for path in results.glob("*.csv")})
+    _require("table", kind, set(FROM_RESULTS))
+    rows = read_results(results / f"{name}.csv")
+    for model in models:
+        _require("model", model, {row.model for row in rows})
+    return markdown(FROM_RESULTS[kind](Scores([row for row in rows if not models or row.model in models])))
+
+
+def _require(what: str, given: str, known: set[str]) -> None:
+    if given not in known:
+        raise UserError(f"there is no {what} '{given}'. {suggestion(given, known)}")
+
+
+def filled(page: Path, results: Path) -> str:
+    """The page's text with every table up to date."""
+    try:
+        original = page.read_text(encoding="utf-8")
+        text, count = _BLOCK.subn(lambda block: f"{block[1]}\n{_table(block[2], results)}\n", original)
+    except UserError as error:
+        raise UserError(f"{page}: {error}") from None
+    except ValueError:
+        raise UserError(f"{page}: write each table's opening line as {_OPENING} NAME KIND [MODEL ...] -->.") from None
+    if count != len(re.findall(f"^{_OPENING}", text, re.MULTILINE)):
+        raise UserError(f"{page}: a table is not closed. End it with a line that holds only <!-- end -->.")
+    return text
+
+
+def outdated(root: Path) -> dict[Path, str]:
+    """The right text of each page whose tables differ from the results."""
+    pages = [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+    if not pages:
+        raise UserError(f"{root.resolve()} has no README.md or docs/*.md. Name the project's folder.")
+    texts = {page: filled(page, root / "docs" / "results") for page in pages}
+    return {page: text for page, text in texts.items() if text != page.read_text(encoding="utf-8")}
+
+
+def main(
+    root: Annotated[Path, typer.Argument(help="The folder that holds README.md and docs/.")] = Path(),
+    check: Annotated[bool, typer.Option("--check", help="Change nothing, and fail if a table is out of date.")] = False,
+) -> None:
+    """Regenerate the marked tables in README.md and docs/*.md from docs/results/NAME.csv."""
+    pages = outdated(root)
+    if check and pages:
+        raise UserError(f"tables are out of date in {', '.join(map(str, pages))}. Run python -m reports.manual.")
+    for page, text in pages.items():
+        Location.at(page).write(text.encode())
+        print(page)
+
+
+if __name__ == "__main__":
+    command.run(main)

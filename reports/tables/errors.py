@@ -1,0 +1,154 @@
+"""The tables that need nothing but results.csv: the paper's two, a summary, every metric, and the costs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from harness.records import Cell
+from reports import words
+from reports.published import SHORT_CITATION, published
+from reports.ranking import Criterion, criteria, ranking, standing
+from reports.scores import RANKED_METRIC, Score, Scores, Training
+from reports.tables.table import (
+    Column,
+    Entry,
+    Line,
+    Table,
+    count_entry,
+    mark_best,
+    model_entry,
+    score_entry,
+    seconds_entry,
+    text_columns,
+)
+
+Places = Callable[[Training], list[tuple[Cell | None, str]]]  # the cell and metric under each numeric column
+_KEYS = text_columns("Trained at", "Model")
+_CREDIT = f" Published values are from {SHORT_CITATION}, whose data we had to infer, so they are indicative."
+
+
+def table1(scores: Scores) -> Table:
+    quoted = any(published(scores, each, scores.native_cell(each)) is not None for each in scores.jobs)
+    wanted = ("rel_l1", "induced_l1", "rel_l2") if quoted else ("rel_l1", "rel_l2")
+    metrics = [metric for metric in wanted if metric in scores.metrics]
+    columns = [
+        Column(words.metric_name(metric), words.set_name(test_set), ranked=metric == RANKED_METRIC)
+        for test_set in (scores.main_set, *scores.ood_sets)
+        for metric in metrics
+    ]
+    shifted = [Cell(test_set, scores.ood_resolution) for test_set in scores.ood_sets]
+    caption = "Relative errors in distribution, at the resolution of training"
+    caption += f", and out of distribution (OOD) at {scores.ood_resolution}." if shifted else "."
+    caption += " Of several training resolutions, the finest is shown." * any(
+        "+" in r for r in scores.train_resolutions
+    )
+    caption += (
+        f"{_CREDIT} The paper does not define its L1; it stands under the induced norm, which it resembles." * quoted
+    )
+    blocks = _blocks(
+        scores, columns, lambda each: [(cell, m) for cell in (scores.native_cell(each), *shifted) for m in metrics]
+    )
+    return Table("table1", "Table 1: in and out of distribution", caption, [*_KEYS, *columns], blocks)
+
+
+def table2(scores: Scores) -> Table:
+    columns = [Column(resolution, "Tested at", ranked=True) for resolution in scores.test_resolutions]
+    cells = [Cell(scores.main_set, resolution) for resolution in scores.test_resolutions]
+    blocks = _blocks(scores, columns, lambda _: [(cell, RANKED_METRIC) for cell in cells], mark_native=True)
+    caption = "Relative L2 error in distribution, for each training and test resolution."
+    caption += _CREDIT * any(line.published for block in blocks for line in block)
+    return Table("table2", "Table 2: across resolutions", caption, [*_KEYS, *columns], blocks)
+
+
+def _blocks(scores: Scores, columns: Sequence[Column], places: Places, mark_native: bool = False) -> list[list[Line]]:
+    return [
+        mark_best([*_KEYS, *columns], [line for each in same for line in _lines(scores, each, places, mark_native)])
+        for _, same in groupby(scores.trainings(), key=lambda training: training.resolution)
+    ]
+
+
+def _lines(scores: Scores, training: Training, places: Places, mark_native: bool) -> Iterator[Line]:
+    """Our line, and under it the paper's if it has one."""
+    ours, theirs = [], []
+    for cell, metric in places(training):
+        entry = score_entry(scores.score(training, cell, metric) if cell else Score())
+        ours.append(
+            replace(entry, native=True) if mark_native and cell and cell.resolution in training.natives else entry
+        )
+        value = published(scores, training, cell, metric)
+        theirs.append(Entry() if value is None else Entry(str(value), value))
+    yield Line([*_keys(scores, training), *ours])
+    if any(entry.text for entry in theirs):
+        yield Line([Entry(training.resolution), Entry(f"{training.model}, published"), *theirs], published=True)
+
+
+def _keys(scores: Scores, training: Training) -> list[Entry]:
+    return [Entry(training.resolution), model_entry(scores, training.model)]
+
+
+def standing_entry(scores: Scores, model: str, criterion: Criterion) -> Entry:
+    found = standing(scores, model, criterion)
+    entry = score_entry(found.worst)
+    return replace(entry, note=found.trouble) if found.worst.values else entry
+
+
+def summary(scores: Scores) -> Table:
+    asked = criteria(scores)
+    rankings = [ranking(scores, criterion) for criterion in asked]
+    usual = scores.main_training(next(iter(scores.models))).resolution
+    columns = [
+        *text_columns("Model"),
+        *(Column(criterion, ranked=True) for criterion in asked),
+        Column("Parameters"),
+        Column(f"Training at {usual}", unit="s"),
+        Column(f"Inference at {scores.ood_resolution}", unit="s"),
+    ]
+    lines = []
+    for model in scores.models:
+        errors = [
+            replace(standing_entry(scores, model, criterion), best=len(ranked) > 1 and ranked[0].model == model)
+            for criterion, ranked in zip(asked, rankings, strict=True)
+        ]
+        lines.append(Line([model_entry(scores, model), *errors, *_main_costs(scores, model, usual)]))
+    caption = f"Each model's worst relative L2 error over its trainings at {words.listing(scores.train_resolutions)}"
+    caption += f"; out of distribution is tested at {scores.ood_resolution}." if scores.ood_sets else "."
+    return Table("summary", "Summary", f"{caption} Inference is the time for one sample.", columns, [lines])
+
+
+def _main_costs(scores: Scores, model: str, usual: str) -> list[Entry]:
+    training = scores.main_training(model)
+    parameters, seconds, inference = _costs(scores, training, [scores.ood_resolution])
+    note = "" if training.resolution == usual else f"at {training.resolution}"
+    return [parameters, replace(seconds, note=note), inference]
+
+
+def _costs(scores: Scores, training: Training, resolutions: Sequence[str]) -> list[Entry]:
+    inference = [seconds_entry(scores.inference_seconds(training, resolution)) for resolution in resolutions]
+    return [count_entry(scores.parameters(training)), seconds_entry(scores.train_seconds(training)), *inference]
+
+
+def cost(scores: Scores, solver_seconds: Mapping[str, float] | None = None) -> Table:
+    tested = scores.test_resolutions
+    columns = [*_KEYS, Column("Parameters"), Column("Training", unit="s")]
+    columns += [Column(resolution, "Inference at", unit="s") for resolution in tested]
+    blocks = [[Line([*_keys(scores, each), *_costs(scores, each, tested)]) for each in scores.trainings()]]
+    if solver_seconds:
+        solver = [seconds_entry(solver_seconds.get(resolution)) for resolution in tested]
+        blocks.append([Line([Entry(), Entry("reference solver"), Entry(), Entry(), *solver])])
+    return Table("cost", "Cost", "Wall time of one training, and of inference for one sample.", columns, blocks)
+
+
+def metrics(scores: Scores) -> Table:
+    columns = [*_KEYS, *text_columns("Tested at"), *map(Column, scores.metrics)]
+    lines = []
+    for training in scores.trainings():
+        cell = scores.usual_cell(training)
+        entries = [score_entry(scores.score(training, cell, metric)) for metric in scores.metrics]
+        lines.append(Line([*_keys(scores, training), Entry(cell.resolution), *entries]))
+    caption = "Every metric in distribution. results.csv has them for every test set and resolution."
+    return Table("metrics", "Every metric", caption, columns, [lines])
+
+
+FROM_RESULTS: dict[str, Callable[[Scores], Table]] = {
+    make.__name__: make for make in (summary, table1, table2, metrics, cost)
+}
