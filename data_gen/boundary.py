@@ -6,7 +6,6 @@ Positions along a side are scaled to [−1, 1], whatever the problem's extent.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -45,11 +44,13 @@ class DrawnBoundary(Boundary):
         return tuple(self.functions)
 
     def at(self, side: str, *axes: np.ndarray) -> np.ndarray:
-        def product(factors: Sequence[Function]) -> np.ndarray:
-            values = [np.broadcast_to(g(y), y.shape) for g, y in zip(factors, axes, strict=True)]
-            return reduce(np.multiply.outer, values)
-
-        return np.array([[product(factors) for factors in sample] for sample in self.functions[side]], np.float64)
+        samples = self.functions[side]
+        lines = [np.empty((len(samples), len(samples[0]), len(points))) for points in axes]
+        for row, sample in enumerate(samples):
+            for channel, factors in enumerate(sample):
+                for line, g, points in zip(lines, factors, axes, strict=True):
+                    line[row, channel] = g(points)
+        return lines[0] if len(lines) == 1 else lines[0][..., None] * lines[1][..., None, :]
 
 
 @dataclass(frozen=True)

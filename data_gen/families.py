@@ -67,10 +67,11 @@ class Family(Options):
     def draw(self, random: np.random.Generator, turn: int) -> Function:
         """One function. `turn` counts the family's samples, so that ranges of several intervals take them in turn."""
         parameters = {}
-        for name, setting in self:
+        for name, setting in vars(self).items():
             if isinstance(setting, Range):
                 turn, interval = divmod(turn, len(setting.root))
-                parameters[name] = random.uniform(*setting.root[interval])
+                low, high = setting.root[interval]
+                parameters[name] = low + (high - low) * random.random()
         return partial(self.profile, **parameters)
 
 
@@ -97,8 +98,9 @@ class Gaussian(Family):
     out_of_distribution = {"y1": (-0.95, -0.8), "y3": (0.8, 0.95), "w": (0.2, 0.8)}
 
     def profile(self, y: np.ndarray, w: float, **bumps: float) -> np.ndarray:
-        heights = [bumps[f"c{i}"] * np.exp(-(((y - bumps[f"y{i}"]) / w) ** 2)) for i in (1, 2, 3)]
-        return np.sum(heights, axis=0) / (2 * np.pi * w**2)
+        centres = np.array([[bumps["y1"]], [bumps["y2"]], [bumps["y3"]]])
+        heights = np.array([bumps["c1"], bumps["c2"], bumps["c3"]]) / (2 * np.pi * w**2)
+        return heights @ np.exp((y - centres) ** 2 / -(w**2))
 
 
 class Sinusoidal(Family):

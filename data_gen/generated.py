@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from data_gen import limits
 from data_gen.boundary import DrawnBoundary
 from data_gen.errors import UserError, suggestion
 from data_gen.families import Family, Function, find_family
-from data_gen.grid import Shape
+from data_gen.grid import Shape, side_shape
 from data_gen.plugins import fingerprint, is_plugin
 from data_gen.problems import Problem, find_problem
 from data_gen.problems.base import require_finite
-from data_gen.samples import Samples, concatenate
+from data_gen.samples import Samples
 from data_gen.source import TRAIN, VALIDATION, Source
 from data_gen.splits import DataOptions
 
@@ -73,12 +74,18 @@ class GeneratedSource(Source):
         if not 0 <= start < stop <= len(rows):
             raise IndexError(f"'{split}' has {len(rows)} samples, so there is no range {start} to {stop}.")
         problem.require_grid(shape)
+        limits.require_memory(problem.working_bytes(shape), f"solving {self.problem_name}", "Use a coarser resolution.")
         size = problem.batch_size(shape)
-        pieces = [
-            self._solve(problem, split, shape, rows[first : first + size])[max(start - first, 0) : stop - first]
-            for first in range(start - start % size, stop, size)
-        ]
-        return concatenate(pieces)
+        made = self._empty(stop - start, shape)
+        for first in range(start - start % size, stop, size):
+            solved = self._solve(problem, split, shape, rows[first : first + size])[
+                max(start - first, 0) : stop - first
+            ]
+            place = made[max(first - start, 0) : first + size - start]
+            place.field[:] = solved.field
+            for side, values in solved.boundary.items():
+                place.boundary[side][:] = values
+        return made
 
     def boundary(self, split: str, rows: range) -> DrawnBoundary:
         """These samples' inputs, as functions. All the functions of one sample come from one family."""
@@ -105,5 +112,11 @@ class GeneratedSource(Source):
         inputs = boundary.on_grid(shape)
         for values in inputs.values():
             require_finite(values, rows, f"{origin} has a boundary value")
-        field = problem.checked_solve(boundary, shape, rows, origin)
-        return Samples({side: values.astype(np.float32) for side, values in inputs.items()}, field.astype(np.float32))
+        return Samples(inputs, problem.checked_solve(boundary, shape, rows, origin))
+
+    def _empty(self, count: int, shape: Shape) -> Samples[np.ndarray]:
+        layout = self.layout
+        sides = {
+            side: np.empty((count, len(layout.inputs), *side_shape(shape, side)), np.float32) for side in layout.sides
+        }
+        return Samples(sides, np.empty((count, len(layout.variables), *shape), np.float32))

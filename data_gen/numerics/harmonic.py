@@ -30,13 +30,13 @@ class Harmonic:
     series: np.ndarray  # (..., modes): the sine coefficients of the rest of h
 
     @classmethod
-    def bounded_by(cls, side: str, h: Callable[[np.ndarray], np.ndarray]) -> Self:
+    def bounded_by(cls, side: str, h: Callable[[np.ndarray], np.ndarray], choices: tuple[int, ...] = _MODES) -> Self:
         """`h` maps n positions to (..., n) values. The rougher it is, the more modes are kept."""
-        for modes in _MODES:
+        for modes in choices:
             values = h(nodes(2 * modes + 1))
             series, left_out = np.split(sine_series.coefficients_without_line(values), 2, axis=-1)
             error = np.linalg.norm(left_out, axis=-1) / np.sqrt(4 * np.pi * modes)
-            if np.all(error <= _TOLERANCE * np.maximum(1, np.abs(values).max(axis=-1))):
+            if np.all(error <= _TOLERANCE * np.abs(values).max(axis=-1)):
                 break
         return cls(side, values[..., [0, -1]], series)
 

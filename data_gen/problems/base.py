@@ -10,6 +10,7 @@ from data_gen.errors import UserError
 from data_gen.grid import Layout, Shape
 
 _BATCH_NODES = 2**19
+_ARRAYS_AT_ONCE = 16
 
 
 class ConvergenceError(UserError):
@@ -43,6 +44,10 @@ class Problem(ABC):
         """How many samples `solve` is given at once."""
         return 2 ** int(math.log2(min(16, max(1, _BATCH_NODES // math.prod(shape)))))
 
+    def working_bytes(self, shape: Shape) -> int:
+        """A rough bound on the memory that solving one batch takes."""
+        return _ARRAYS_AT_ONCE * 8 * self.batch_size(shape) * len(self.layout.variables) * math.prod(shape)
+
     def checked_solve(self, boundary: Boundary, shape: Shape, rows: range, origin: str) -> np.ndarray:
         """`solve`, for the samples `rows` of `origin`. A failure names its sample, and never becomes data."""
         try:
@@ -60,7 +65,9 @@ class Problem(ABC):
 
 
 def require_finite(values: np.ndarray, rows: range, what: str) -> None:
-    finite = (np.abs(values) <= np.finfo(np.float32).max).reshape(len(rows), -1).all(axis=1)
+    flat = values.reshape(len(rows), -1).astype(np.float64, copy=False)
+    with np.errstate(over="ignore"):
+        finite = np.sqrt(np.vecdot(flat, flat)) <= np.finfo(np.float32).max
     if not finite.all():
         raise UserError(
             f"sample {rows[int(finite.argmin())]} of {what} that is NaN or too large for float32. "
