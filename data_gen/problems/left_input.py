@@ -32,10 +32,10 @@ def source_response(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def with_rim(inside: np.ndarray, boundary: Boundary) -> np.ndarray:
     """The whole field, from (samples, variables, ...) values at the inner nodes. Serves the square and the cube."""
     shape = tuple(size + 2 for size in inside.shape[2:])
-    inner = (slice(1, -1),) * (len(shape) - 1)
+    inner = (slice(None),) * 2 + (slice(1, -1),) * len(shape)
     field = np.ones((*inside.shape[:2], *shape))
-    field[:, :, 1:-1][..., *inner] = inside
-    field[:, :, 0][..., *inner] = boundary.at("left", *interior(shape[1:]))
+    field[inner] = inside
+    field[:, :, 0][inner[:-1]] = boundary.at("left", *interior(shape[1:]))
     return field
 
 
