@@ -16,11 +16,12 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turns a library's complaint about a file into a message that names the file."""
     if not path.is_file():
         raise UserError(f"{path} is a folder; name the files in it." if path.is_dir() else f"{path} does not exist.")
+    complaints = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, *errors)
     try:
         yield
     except UserError:
         raise
-    except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, *errors) as error:
+    except complaints as error:
         if "pickle" in str(error) or "Python objects" in str(error):
             raise UserError(
                 f"{path} is not a plain array of numbers, and pickles are never loaded. Save it again."

@@ -43,7 +43,7 @@ def side_values(table: Table, side: str, layout: Layout) -> np.ndarray:
     if len(along) == 1 and table.values.shape[1] == 1:
         return table.values.T
     _require_only_values(table, along)
-    return table.values
+    return table.values[:, _node_order(table)]
 
 
 def _upright(table: Table, layout: Layout) -> Table:
@@ -117,6 +117,18 @@ def _without_counter(table: Table) -> Table:
 
 def _stems(table: Table) -> list[str]:
     return [re.sub(r"[-+−\d.,]", "", name) for name in table.headings[0]]
+
+
+def _node_order(table: Table) -> np.ndarray:
+    """Columns that are numbered or placed by their names, as g0, g1, ... or y=-1, y=-0.5, ..., go in that order."""
+    names = table.headings[0] if table.headings and len(set(_stems(table))) == 1 else ()
+    found = [re.findall(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?", name) for name in names]
+    places = np.array([float(numbers[0]) for numbers in found if len(numbers) == 1])
+    if len(np.unique(places)) < table.values.shape[1]:
+        return np.arange(table.values.shape[1])
+    if not is_even(np.sort(places)):
+        raise UserError(f"{table.source}: the nodes in the header are not evenly spaced. Give evenly spaced nodes.")
+    return np.argsort(places)
 
 
 def _require_only_values(table: Table, along: dict[str, tuple[float, float]]) -> None:

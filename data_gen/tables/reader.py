@@ -69,6 +69,8 @@ def _is_row(row: list[str], pattern: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     if all(map(cells.is_number, filled)):
         return True
+    if len(row) > 1 and any(re.fullmatch("[-–]", cell) for cell in row) and not any(map(cells.is_number, row)):
+        return False  # units, with a dash for none
     values, expected = sum(map(cells.is_value, filled)), sum(map(cells.is_number, pattern))
     if len(row) == len(pattern):
         return 2 * values >= expected
@@ -97,13 +99,14 @@ def _table(path: Path, rows: list[_Line], above: list[_Line], separator: str) ->
     names = [cells.heading_cells(line.text, separator) for line in above]
     header = names[0] if above and not above[0].comment and separator != cells.WHITESPACE else []
     values, columns, labels = _values(path, rows, separator, named=bool(header))
-    width = columns[-1] + 1
-    if len(header) == width + 1 > 2 and all(header) or len(header) == width - 1 > 2 and not labels:
+    full = len(cells.split(rows[0].text, separator))
+    unfilled = full < len(header) <= rows[0].text.count(separator) + 1
+    off_by_one = abs(len(header) - full) == 1 and len(header) > 2 and not labels
+    if (unfilled or off_by_one) and all(header) and full not in map(len, names):
         raise UserError(
-            f"{path}, line {above[0].number}: the header names {len(header)} columns, but the rows have {width} "
+            f"{path}, line {above[0].number}: the header names {len(header)} columns, but the rows have {full} "
             "values. Give every column a name and values, or start that line with #."
         )
-    full = len(cells.split(rows[0].text, separator))
     headings = [tuple(row[column] for column in columns) for row in names if len(row) == full]
     return Table(str(path), values, [row.number for row in rows], tuple(h for h in headings if all(h[1:])), labels)
 
@@ -157,7 +160,7 @@ def _decimal_mark(path: Path, entries: list[str], separator: str) -> str:
 
 def _fault(cell: str, mark: str) -> str:
     if not cell:
-        return "the cell is empty. Give a number there."
+        return "the cell is empty. Give a number there, or delete the line."
     if cells.is_number(cell):
         return f"'{cell}' is ambiguous, as other numbers here have the decimal mark '{mark}'. Use one mark throughout."
     return f"'{cell[:40]}' is not a number. Correct it, or start the line with # if it is a remark."

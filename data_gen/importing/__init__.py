@@ -1,0 +1,1 @@
+"""Turning users' simulation files into a dataset, a block of samples at a time."""
