@@ -18,7 +18,7 @@ from reports.figures.matrices import score_scale
 from reports.figures.style import SCORE_COLOURS
 from reports.published import CITATION
 from reports.scores import Scores
-from reports.study import Study
+from reports.study import MOST_MODELS_DRAWN, Study
 from reports.tables.table import Table
 
 
@@ -52,6 +52,7 @@ def page(
         pictures=pictures,
         drawn=len(study.drawn),
         models=len(study.scores.models),
+        most_models=MOST_MODELS_DRAWN,
         most_variables=MOST_VARIABLES,
         provenance=_provenance(study.record),
         other=other,

@@ -43,7 +43,7 @@ def write(record: SweepRecord, folder: Path, other: SweepRecord | None = None) -
 
 def _tables(study: Study, other: Study | None) -> Iterator[Table]:
     scores, record = study.scores, study.record
-    yield from (errors.summary(scores), errors.table1(scores), errors.table2(scores), errors.metrics(scores))
+    yield from (errors.table1(scores), errors.table2(scores), errors.summary(scores), errors.metrics(scores))
     yield from (errors.cost(scores, record.solver_seconds), sweep.intervals(study.comparisons), sweep.failures(record))
     yield from (sweep.trials(record, best_only=True), sweep.trials(record))
     if other:

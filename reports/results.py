@@ -1,11 +1,11 @@
 """results.csv: one row for every planned job, test set, test resolution and metric, in the sweep file's order."""
 
 import csv
-import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from data_gen.errors import UserError, require_version
@@ -62,12 +62,13 @@ def _rounded(seconds: float | None) -> float | None:
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
     """CSV in which text that a spreadsheet would take for a formula starts with an apostrophe."""
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(
         [f"'{item}" if isinstance(item, str) and item.startswith(_FORMULA_STARTS) else item for item in row]
         for row in rows
     )
-    return buffer.getvalue()
+    # With lineterminator="\n", the writer would leave a carriage return inside a label unquoted.
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def results_csv(rows: Iterable[Row]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from reports.figures.style import WIDTH, Plot, laid_out, log_axis, look, model_label, plottable, short
 from reports.ranking import Criterion, standing
@@ -22,7 +22,7 @@ _LOOKS: list[dict[str, Any]] = [
 
 
 def _rows(labels: Sequence[str], pitch: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(WIDTH, 0.85 + pitch * len(labels)))
+    figure = Figure(figsize=(max(WIDTH, 3.2 + 0.07 * max(map(len, labels))), 0.85 + pitch * len(labels)))
     axes = figure.subplots()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -86,6 +86,9 @@ def seeds(study: Study) -> Iterator[Plot]:
         axes.plot(
             values / values.mean() - 1, np.full(len(values), row), linestyle="", markersize=5, alpha=0.75, **style
         )
-    axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
+    axes.xaxis.set(
+        major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]),
+        major_formatter=lambda value, _: f"{100 * value:+.3g}%" if value else "0",
+    )
     axes.set_xlabel("departure from the mean")
     yield Plot("seeds", "Spread over seeds of the in-distribution error. Each mark is one seed.", laid_out(figure))

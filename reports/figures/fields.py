@@ -81,7 +81,7 @@ def _plot(study: Study, case: Case, kind: str, variable: int, pairs: list[np.nda
     values = _field_scale([truth for truth, _ in pairs])
     for row, ((training, cell), label, pair) in enumerate(zip(case.cells.items(), labels, pairs, strict=True)):
         top = _HEAD + _LABEL + row * (_LABEL + height)
-        sheet.text(_MARGIN, top - 0.1, label, "left", weight="bold")
+        sheet.text(_MARGIN, top - 0.1, short(label, 28), "left", weight="bold")
         sheet.text(WIDTH - _MARGIN, top - 0.1, _sample_note(study, training, cell, kind), "right", color=FAINT, size=8)
         _panels(sheet, top, height, pair, values, errors)
     name = short(layout.variables[variable])

@@ -1,6 +1,7 @@
 """Figures with a line for each model: convergence, and the spectrum of the error."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from reports import words
 from reports.figures.fields import native_case, super_resolution_case
-from reports.figures.style import INK, WIDTH, Plot, labels_and_resolution, laid_out, log_axis, look
+from reports.figures.style import INK, WIDTH, Plot, labels_and_resolution, laid_out, log_axis, look, short
 from reports.scores import Training
 from reports.study import Study
 
@@ -18,9 +19,9 @@ _MOST_RESOLUTIONS = 4
 _CURVES = {"validation_rel_l2": "validation rel. L2", "train_loss": "training loss"}
 
 
-def _line(axes: Axes, x: np.ndarray, y: np.ndarray, **style: object) -> Line2D:
+def _line(axes: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> Line2D:
     shown = np.isfinite(y) & (y > 0)
-    return axes.plot(x[shown], y[shown], markersize=4, markevery=max(1, int(shown.sum()) // 6), **style)[0]  # type: ignore[arg-type]
+    return axes.plot(x[shown], y[shown], markersize=4, markevery=max(1, int(shown.sum()) // 6), **style)[0]
 
 
 def _finish(axes: Axes, name: str) -> None:
@@ -65,6 +66,6 @@ def spectra(study: Study) -> Iterator[Plot]:
         _finish(axes, "RMS amplitude of the error")
         labels, trained = labels_and_resolution(study, list(case.cells))
         tested = words.listing(dict.fromkeys(cell.resolution for cell in case.cells.values()), 3)
-        axes.set(title=f"Trained at {trained}, tested at {tested}", xlabel="half-waves along a side")
+        axes.set(title=short(f"Trained at {trained}, tested at {tested}", 48), xlabel="half-waves along a side")
         legend = list(zip(axes.lines, [*labels, "the true field"], strict=True))
         yield Plot(f"spectrum_{case.name}", f"{case.title}: the spectrum of the error.", laid_out(figure, legend))

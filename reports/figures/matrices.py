@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from harness.records import Cell
+from harness.records import OK, Cell
 from reports import words
 from reports.figures.sheet import Box, Sheet
 from reports.figures.style import FAINT, INK, SCORE_COLOURS, Plot, decades, model_label
@@ -29,7 +29,7 @@ def matrices(study: Study) -> Iterator[Plot]:
     scores, scale = study.scores, score_scale(study.scores)
     trained, tested = _thinned(scores.train_resolutions), _thinned(scores.test_resolutions)
     left = 0.4 + 0.075 * max(map(len, trained))
-    inner = max(1.7, len(tested) * max(0.62, 0.08 * max(map(len, tested))))
+    inner = max(1.7, len(tested) * max(0.62, 0.09 * max(map(len, tested))))
     width, height = left + inner + 0.1, _HEAD + len(trained) * _ROW + _BELOW
     across = max(1, min(len(study.drawn), int(_WIDEST / width)))
     down = math.ceil(len(study.drawn) / across)
@@ -45,6 +45,7 @@ def matrices(study: Study) -> Iterator[Plot]:
     )
     caption = "In-distribution error for each training and test resolution, on one logarithmic scale. "
     caption += "Native cells are outlined. Errors below the scale take its lightest colour."
+    caption += " * Some seeds have no result." * any(job.status != OK for job in study.record.jobs)
     yield Plot("matrices", caption, sheet.figure)
 
 
@@ -62,14 +63,14 @@ def _matrix(sheet: Sheet, box: Box, scores: Scores, rows: list[Training], tested
         dark = np.isfinite(mean) and scale(mean) > 0.56
         text, size = _cell_text(found[row][column])
         sheet.text(cell.left + width / 2, cell.top + _ROW / 2, text, color="white" if dark else INK, size=size)
-        if tested[column] in rows[row].natives:
+        if tested[column] in rows[row].natives and rows[row] in scores.jobs:
             sheet.frame(cell, INK, 1.1)
 
 
 def _cell_text(score: Score) -> tuple[str, float]:
     if score.mean is not None:
-        return words.number(score.mean, 2), 9
-    return (score.failures[0].split("_")[-1], 8) if score.failures else ("–", 9)
+        return words.number(score.mean, 2) + "*" * bool(score.failures), 9
+    return (score.failures[0].replace("_", "\n", 1).replace("_", " "), 7.5) if score.failures else ("–", 9)
 
 
 def _labels(sheet: Sheet, box: Box, margin: float, trained: list[str], tested: list[str]) -> None:

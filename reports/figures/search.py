@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from harness.records import OK, TrialRecord
 from reports import words
@@ -64,8 +65,9 @@ def _places(axes: Axes, values: list[Any]) -> list[float]:
     numeric = all(isinstance(value, int | float) for value in values)
     if numeric and len(set(values)) > _MOST_CHOICES:
         if 0 < 10 * min(values) <= max(values):
-            log_axis(axes.xaxis, values, 4)
-        axes.tick_params(axis="x", labelrotation=30)
+            log_axis(axes.xaxis, values, 3)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(3))
         return values
     choices = list(dict.fromkeys(map(option_text, sorted(values, key=None if numeric else option_text))))
     crowded = sum(map(len, choices)) > 18

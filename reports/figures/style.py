@@ -126,7 +126,8 @@ def log_axis(axis: Axis, values: Iterable[float | None], most_ticks: int = 7) ->
         step = math.ceil((high - low) / most_ticks)
         ticks = {10.0**p: power_label(p) for p in range(math.ceil(low), math.floor(high) + 1) if p % step == 0}
     else:
-        steps = [m * 10.0**p for p in range(math.floor(low), math.ceil(high)) for m in (1, 2, 5)]
+        multiples = (1, 3) if high - low > most_ticks / 3 else (1, 2, 5) if high - low > 0.8 else (1, 2, 3, 5)
+        steps = [m * 10.0**p for p in range(math.floor(low), math.ceil(high)) for m in multiples]
         ticks = {tick: words.number(tick, 1) for tick in steps if low <= math.log10(tick) <= high}
     name = axis.axis_name  # type: ignore[attr-defined]
     axis.axes.set(**{f"{name}scale": "log"})

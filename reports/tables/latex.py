@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from reports.tables.table import Column, Entry, Line, Table
 
-_LINES_A_PAGE = 40
+_LINES_A_PAGE = 28
 _LONGEST_TEXT = 160  # TeX cannot measure a line much wider than five metres
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi mathrm{o} pi rho varsigma sigma tau"
 _GREEK += " upsilon phi chi psi omega"
@@ -90,6 +90,10 @@ def _shortened(text: str) -> str:
 
 def document(tables: Iterable[Table]) -> str:
     """A document that inputs the tables' files."""
-    preamble = r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", r"\usepackage{booktabs,graphicx}"
+    preamble = (
+        r"\documentclass{article}",
+        r"\usepackage[landscape,margin=2cm]{geometry}",
+        r"\usepackage{booktabs,graphicx}",
+    )
     inputs = [f"\\input{{{table.name}}}" for table in tables]
     return "\n".join([*preamble, r"\begin{document}", *inputs, r"\end{document}", ""])

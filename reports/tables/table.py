@@ -24,10 +24,13 @@ class Entry:
         return f"{self.text} {words.ADDITION_MARK}" if self.addition else self.text
 
     @property
+    def plus_minus(self) -> str:
+        return "" if self.spread is None else f"± {words.number(self.spread, 2)}"
+
+    @property
     def aside(self) -> str:
         """What follows the text."""
-        spread = "" if self.spread is None else f"± {words.number(self.spread, 2)}"
-        return " ".join(filter(None, [spread, self.note and f"({self.note})"]))
+        return " ".join(filter(None, [self.plus_minus, self.note and f"({self.note})"]))
 
 
 ABSENT = Entry("–")
@@ -74,7 +77,7 @@ class Table:
         entries = [entry for line in self.lines for entry in line.entries]
         notes = {
             "Mean ± standard deviation over seeds.": any(entry.spread is not None for entry in entries),
-            "Bold: the lowest of ours in its block.": any(entry.best for entry in entries),
+            "Bold: the lowest in its group of rows.": any(entry.best for entry in entries),
             f"{words.ADDITION_MARK} An addition to the paper's three models.": any(e.addition for e in entries),
         }
         return " ".join([self.caption, *(note for note, applies in notes.items() if applies)])

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness.records import Cell
+from reports import answer
+from reports.bootstrap import compare
+from reports.ranking import Criterion, Standing
+from reports.scores import Score, Training
+from reports.study import Study
+from tests.reports import sweeps
+
+CELL = Cell("in_distribution", "32")
+
+
+def test_the_answer_names_the_best_model_of_each_kind():
+    study = Study(sweeps.sweep())
+    native, transfer, shifted = answer.winners(study)
+    assert [(each.model, each.error) for each in (native, transfer, shifted)] == [
+        ("ridge", "1.00e-7"),
+        ("modal_lpfno", "8.00e-4"),
+        ("modal_lpfno", "0.00400"),
+    ]
+    assert native.remarks == ["Next: modal_lpfno, 1.00e-4.", "Best of the paper's: fno2d, 0.00200."]
+    assert transfer.cost == "2.5 min to train at 64 · 0.16 ms a sample at 64 · 109,000 parameters"
+    exact, published, poor, _ = answer.findings(study)
+    assert exact.startswith("Ridge regression is exact on its own grid, to a relative error of 1.00e-7")
+    assert published.endswith("5 of 9 for tencoder, 7 of 9 for fno2d and 8 of 9 for lpfno.")
+    assert poor.startswith("Other resolutions: the worst error of fno2d and tencoder is no lower")
+
+
+def test_ridge_is_called_exact_only_when_it_is():
+    record = sweeps.sweep([])
+    assert answer.findings(Study(replace(record, jobs=(sweeps.job(record, "ridge", "32", factor=3e4),)))) == []
+
+
+def test_a_model_cannot_win_by_failing_its_hardest_training():
+    record = sweeps.sweep(["lpfno", "ridge"], ["32", "64"])
+    study = Study(replace(record, jobs=(*record.jobs[:3], sweeps.failed(record.jobs[3]))))
+    native = answer.winners(study)[0]
+    assert (native.model, native.remarks) == ("lpfno", ["Not ranked, for lack of results: ridge."])
+    assert answer.unfinished(study) == "No results from 1 of 4 jobs: 1 diverged."
+
+
+def test_a_near_tie_is_called_one():
+    record = sweeps.sweep(["lpfno"], ["32"])
+    twin = sweeps.job(record, "twin", "32", model_type="lpfno", factor=1.01)
+    assert answer.winners(Study(replace(record, jobs=(*record.jobs, twin))))[0].remarks == [
+        "Cannot be told apart from twin."
+    ]
+
+
+def interval(errors, seeds=((1.0,), (1.0,))):
+    """Two models with these errors on each sample, each times a factor for each seed."""
+    ranked = [
+        Standing(model, {(Training(model, "32"), CELL): Score(tuple(samples.mean() * np.array(factors)))})
+        for model, samples, factors in zip("ab", errors, seeds, strict=True)
+    ]
+    ranked.sort(key=lambda each: each.error)
+    [pair] = compare(Criterion.NATIVE, ranked, lambda training, _: errors["ab".index(training.model)])
+    return pair
+
+
+def test_pairing_resolves_a_small_consistent_gap():
+    errors = np.random.default_rng(0).lognormal(0, 1, 256)
+    pair = interval([errors, 1.01 * errors])
+    assert (pair.low, pair.ratio, pair.high) == pytest.approx((1.01, 1.01, 1.01))
+    assert not interval([errors, 1.01 * errors[::-1]]).distinct
+
+
+@pytest.mark.parametrize("samples", [256, 5000])
+def test_the_width_is_the_delta_methods(samples):
+    a, b = np.random.default_rng(1).lognormal(0, 0.5, (2, samples))
+    pair = interval([a, b])
+    expected = 2 * 1.96 * np.std(a / a.mean() - b / b.mean()) / np.sqrt(samples)
+    assert np.log(pair.high / pair.low) == pytest.approx(expected, rel=0.1)
+
+
+def test_equal_models_are_seldom_told_apart_by_three_seeds():
+    random, errors = np.random.default_rng(2), [np.ones(4)] * 2
+    assert sum(interval(errors, random.lognormal(0, 0.2, (2, 3))).distinct for _ in range(300)) <= 15
+    assert interval(errors, [(1.0, 1.1, 1.2), (2.0, 2.2, 2.4)]).distinct

@@ -1,0 +1,71 @@
+"""What the figures show. test_report.py saves them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib import colormaps
+
+from harness.records import Cell
+from reports.figures import cost, dots, fields, lines, matrices, search
+from reports.figures.style import decades, house_style
+from reports.study import Study
+from tests.reports import sweeps
+
+
+def drawn(make, record):
+    with house_style():
+        return {plot.name: plot.figure for plot in make(Study(record))}
+
+
+def test_fields_show_each_case_with_x_to_the_right_on_shared_scales():
+    record = sweeps.sweep(["lpfno", "fno2d"], ["12x8"], test_resolutions=("12x8", "24x16"))
+    figures = drawn(fields.fields, record)
+    cases = [*sweeps.TEST_SETS, "super_resolution"]
+    assert list(figures) == [f"fields_{case}_{kind}" for case in cases for kind in ("median", "worst")]
+    examples = [job.details().examples[Cell("in_distribution", "12x8")]["worst"] for job in record.jobs]
+    low, high = min(each.truth.min() for each in examples), max(each.truth.max() for each in examples)
+    images = figures["fields_in_distribution_worst"].axes[0].images
+    for image, field in ((images[0], examples[0].truth), (images[4], examples[1].prediction)):
+        expected = colormaps["viridis"]((np.rot90(field[0]) - low) / (high - low), bytes=True)
+        np.testing.assert_array_equal(image.get_array(), expected)
+
+
+def test_heat_maps_give_one_error_one_colour():
+    record = sweeps.sweep(["lpfno"], ["32"])
+    jobs = (*record.jobs, sweeps.job(record, "ridge", "32", factor=10))  # 0.04 away from 32, as lpfno is
+    [figure] = drawn(matrices.matrices, replace(record, jobs=jobs)).values()
+    first, second = (np.asarray(image.get_array())[0].tolist() for image in figure.axes[0].images[:2])
+    assert first[1] == second[1] and first[0] != second[0]
+    assert {"0.0030", "0.040", "1.0e-6"} <= {text.get_text() for text in figure.axes[0].texts}
+
+
+def test_an_exact_model_does_not_flatten_the_scale():
+    scale = decades([0.3, 1e-15, 0, None])
+    assert (scale.vmin, scale.vmax) == pytest.approx((1e-5, 1))
+
+
+def test_costs_place_the_models_and_mark_the_solver():
+    figures = drawn(cost.costs, sweeps.sweep(["lpfno"]))
+    assert figures["cost_training"].axes[0].lines[0].get_xydata().tolist() == [[200, 0.003], [200, 0.04]]
+    assert figures["cost_parameters"].axes[0].lines[0].get_xdata()[0] == 568241
+    assert figures["cost_inference"].axes[0].lines[-1].get_xdata() == [4e-4, 4e-4]
+
+
+def test_convergence_joins_the_epochs_that_were_validated():
+    [figure] = drawn(lines.convergence, sweeps.sweep(["lpfno", "ridge"], ["32"])).values()
+    [validation], [loss] = (axes.lines for axes in figure.axes)
+    assert (validation.get_xdata().tolist(), len(loss.get_xdata())) == (list(range(5, 201, 5)), 200)
+
+
+def test_seeds_are_drawn_about_their_mean():
+    [figure] = drawn(dots.seeds, sweeps.sweep(["lpfno"], ["32"], seeds=[0, 2])).values()
+    assert figure.axes[0].lines[-1].get_xdata() == pytest.approx([-1 / 11, 1 / 11])
+
+
+def test_a_search_has_a_panel_for_each_option():
+    [figure] = drawn(search.search, sweeps.awkward()).values()
+    assert [axes.get_xlabel() for axes in figure.axes] == ["modes", "training.learning_rate", "activation"]
+    modes, rate, _ = figure.axes
+    assert [label.get_text() for label in modes.get_xticklabels()] == ["4", "8", "16"]
+    assert (modes.lines[-1].get_xydata().tolist(), rate.get_xscale()) == ([[2, 0.002]], "log")

@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import pytest
+
+from data_gen.errors import UserError
+from reports import manual
+from reports.results import results_csv, tidy
+from tests.reports import sweeps
+
+BEFORE = "# Title\n<!-- table: small table2 ridge -->\nold\n<!-- end -->\nAfter.\n"
+AFTER = """\
+# Title
+<!-- table: small table2 ridge -->
+
+| Trained at | Model | Tested at: 32 | Tested at: 64 | Tested at: 128 |
+| :-- | :-- | --: | --: | --: |
+| 32 | ridge † | 1.00e-7 | 0.00400 | 0.00400 |
+
+Relative L2 error in distribution, for each training and test resolution. † An addition to the paper's three models.
+
+<!-- end -->
+After.
+"""
+
+
+@pytest.fixture
+def readme(tmp_path):
+    (tmp_path / "docs/results").mkdir(parents=True)
+    (tmp_path / "docs/results/small.csv").write_text(results_csv(tidy(sweeps.sweep(trained=["32"]))))
+    return tmp_path / "README.md"
+
+
+def test_the_projects_tables_match_its_results():
+    assert not list(manual.outdated(Path(__file__).parents[2])), "Run python -m reports.manual"
+
+
+def test_tables_are_checked_and_filled(readme):
+    readme.write_text(BEFORE * 2)
+    with pytest.raises(UserError, match="out of date in .*README.md"):
+        manual.main(readme.parent, check=True)
+    assert readme.read_text() == BEFORE * 2
+    manual.main(readme.parent)
+    assert readme.read_text() == AFTER * 2
+    manual.main(readme.parent, check=True)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (BEFORE.replace("small", "smal"), "no results file 'smal'. Did you mean 'small'"),
+        (BEFORE.replace("table2", "table3"), "no table 'table3'"),
+        (BEFORE.replace("ridge", "rigde"), "Did you mean 'ridge'"),
+        (BEFORE.replace("table2 ridge", ""), "NAME KIND"),
+        (BEFORE.replace("<!-- end -->", "") + BEFORE, "not closed"),
+    ],
+)
+def test_a_faulty_block_is_refused_and_the_page_kept(readme, text, message):
+    readme.write_text(text)
+    with pytest.raises(UserError, match=message):
+        manual.main(readme.parent)
+    assert readme.read_text() == text
