@@ -76,12 +76,16 @@ class Dataset:
                 f"{folder} is not a dataset: it has no {MANIFEST}. Make one with `python -m data_gen import`."
             )
         manifest = (folder / MANIFEST).read_json()
-        require_version(manifest.get("version"), FORMAT_VERSION, f"the dataset {folder}")
-        shards = tuple(Shard(**shard) for shard in manifest["shards"])
+        try:
+            require_version(manifest["version"], FORMAT_VERSION, f"the dataset {folder}")
+            shards = tuple(Shard(**shard) for shard in manifest["shards"])
+            layout, shape, origin = Layout.from_json(manifest["layout"]), tuple(manifest["shape"]), manifest["origin"]
+        except (KeyError, TypeError):
+            raise DamagedError(f"{folder / MANIFEST} is damaged: it does not describe a dataset.") from None
         for shard in shards:
             if (folder / shard.name).size() != shard.size:
                 raise DamagedError(f"{folder / shard.name} is missing or truncated.")
-        return cls(folder, Layout.from_json(manifest["layout"]), tuple(manifest["shape"]), shards, manifest["origin"])
+        return cls(folder, layout, shape, shards, origin)
 
     def __len__(self) -> int:
         return sum(shard.samples for shard in self.shards)

@@ -18,8 +18,10 @@ class Options(pydantic.BaseModel):
     @classmethod
     def _no_booleans_for_numbers(cls, values: Any) -> Any:
         for key, value in values.items() if isinstance(values, Mapping) else ():
-            if isinstance(value, bool) and key in cls.model_fields and cls.model_fields[key].annotation in (int, float):
-                raise ValueError(f"{key} must be a number, not {str(value).lower()}")
+            flags = [item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, bool)]
+            types = _types_in(cls.model_fields[key].annotation) if flags and key in cls.model_fields else []
+            if (int in types or float in types) and bool not in types:
+                raise ValueError(f"{key} must be a number, not {str(flags[0]).lower()}")
         return values
 
     @classmethod
@@ -47,11 +49,10 @@ def _explain(root: type[Options], problem: ErrorDetails, where: str) -> str:
 def _keys_at(root: type[Options], path: tuple[int | str, ...]) -> list[str]:
     for step in path:
         if field := root.model_fields.get(str(step)):
-            root = _options_in(field.annotation) or root
+            types = _types_in(field.annotation)
+            root = next((kind for kind in types if isinstance(kind, type) and issubclass(kind, Options)), root)
     return list(root.model_fields)
 
 
-def _options_in(annotation: Any) -> type[Options] | None:
-    if isinstance(annotation, type) and issubclass(annotation, Options):
-        return annotation
-    return next(filter(None, map(_options_in, get_args(annotation))), None)
+def _types_in(annotation: Any) -> list[Any]:
+    return [annotation, *(inner for argument in get_args(annotation) for inner in _types_in(argument))]

@@ -4,7 +4,8 @@ import ast
 import importlib
 import importlib.util
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,15 +43,15 @@ def fingerprint(name: str) -> str:
     """Changes when a plug-in's source does. Empty for a built-in name."""
     if not is_plugin(name):
         return ""
+    importlib.import_module(name.partition(":")[0])
     return content_key({path: checksum(source) for path, source in sources(name).items()})
 
 
+@cache  # the code that this process runs stays as it was imported, so an edit to the file must not show here either
 def sources(name: str) -> dict[str, bytes]:
     """A loaded plug-in's file and the user's files that it imports, by their path from the import root."""
     module = name.partition(":")[0]
-    file = Path(sys.modules[module].__file__ or "")
-    root = file.parents[module.count(".") + (file.stem == "__init__")]
-    installed = root.name in ("site-packages", "dist-packages")
+    root, installed = _origin(name)
     found: dict[str, bytes] = {}
     pending = [module]
     while pending:
@@ -72,3 +73,16 @@ def _imports(source: bytes, package: str) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def local_sources(names: Iterable[str]) -> dict[str, bytes]:
+    """The files that a worker needs for these plug-ins. An installed package is taken to be installed there too."""
+    return {path: source for name in names if not _origin(name)[1] for path, source in sources(name).items()}
+
+
+def _origin(name: str) -> tuple[Path, bool]:
+    """The folder that a loaded plug-in was imported from, and whether it is one that packages are installed in."""
+    module = name.partition(":")[0]
+    file = Path(sys.modules[module].__file__ or "")
+    root = file.parents[module.count(".") + (file.stem == "__init__")]
+    return root, root.name in ("site-packages", "dist-packages")

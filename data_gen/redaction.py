@@ -2,7 +2,7 @@
 
 import re
 
-_USER_INFO = re.compile(r"(?<=://)[^\s'\"]*@")
+_USER_INFO = re.compile(r"(?<=://)\S*@")
 _QUERY_SECRET = re.compile(r"(?i)([?&][\w-]*(?:key|token|secret|password|pwd|signature|credential)[\w-]*=)[^&\s'\"]*")
 
 

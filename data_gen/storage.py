@@ -90,14 +90,14 @@ class Location:
         """The local path. Only for a location that is not remote."""
         return Path(self.root, *self.parts)
 
-    def _object(self) -> tuple["pyarrow.fs.FileSystem", str]:
+    def in_filesystem(self) -> tuple["pyarrow.fs.FileSystem", str]:
         system, base = _connect(self.root)
         return system, "/".join([base.rstrip("/"), *self.parts])
 
     def size(self) -> int | None:
         """The file's size in bytes, or None if there is no such file."""
         if self.remote:
-            system, key = self._object()
+            system, key = self.in_filesystem()
             return system.get_file_info(key).size
         return self.path.stat().st_size if self.path.is_file() else None
 
@@ -110,7 +110,7 @@ class Location:
             return sorted(entry.name for entry in self.path.iterdir()) if self.path.is_dir() else []
         import pyarrow.fs
 
-        system, key = self._object()
+        system, key = self.in_filesystem()
         return sorted(
             info.base_name for info in system.get_file_info(pyarrow.fs.FileSelector(key, allow_not_found=True))
         )
@@ -118,13 +118,13 @@ class Location:
     def read(self) -> bytes:
         if not self.remote:
             return self.path.read_bytes()
-        system, key = self._object()
+        system, key = self.in_filesystem()
         with system.open_input_stream(key, compression=None) as stream:
             return stream.read()
 
     def write(self, content: bytes | memoryview) -> None:
         if self.remote:  # an object appears only when its upload is complete
-            system, key = self._object()
+            system, key = self.in_filesystem()
             with system.open_output_stream(key, compression=None) as stream:
                 stream.write(content)
         else:
@@ -145,5 +145,5 @@ class Location:
         if not self.remote:
             self.path.unlink(missing_ok=True)
         elif self.is_file():
-            system, key = self._object()
+            system, key = self.in_filesystem()
             system.delete_file(key)

@@ -1,0 +1,98 @@
+"""Trains one job on several workers with Ray Train. Checkpoints and retries are the job's own."""
+
+import ipaddress
+import logging
+import os
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import psutil
+import ray
+import torch
+import torch.distributed as dist
+from ray.train import ControllerError, FailureConfig, RunConfig, ScalingConfig
+from ray.train.torch import TorchConfig, TorchTrainer
+
+from harness.cluster.context import Context
+from harness.cluster.launch import enter
+from harness.cluster.placement import Placement
+from harness.jobs import worker
+from harness.jobs.job import Job
+from harness.jobs.store import Store
+
+
+def train_distributed(context: Context, job: Job, store: Store, placement: Placement) -> None:
+    """Returns with the training over, or not begun because the cluster was busy."""
+
+    def rank() -> None:
+        logging.getLogger("ray.train").setLevel(logging.ERROR)
+        worker.run_rank(job, store, enter(context, placement))
+
+    with TemporaryDirectory(prefix="liftbench-train-") as scratch:
+        trainer = TorchTrainer(
+            rank,
+            torch_config=Rendezvous(file=str(Path(scratch, "rendezvous"))),
+            scaling_config=ScalingConfig(
+                num_workers=placement.workers,
+                use_gpu=placement.gpus > 0,
+                resources_per_worker={"CPU": placement.threads} | ({"GPU": placement.gpus} if placement.gpus else {}),
+            ),
+            # The name is new each time, because Ray Train resumes a run of the same name whatever its settings.
+            run_config=_run_config(store, uuid.uuid4().hex),
+        )
+        try:
+            trainer.fit()
+        except ControllerError as error:
+            if "timed out" not in str(error):
+                raise
+        finally:
+            with suppress(OSError):
+                trainer.run_config.storage_filesystem.delete_dir(trainer.run_config.storage_path)
+
+
+def _run_config(store: Store, name: str) -> RunConfig:
+    """Ray Train insists on storage that every worker can reach, although nothing is kept there."""
+    system, path = (store.folder / f".train-{name}").in_filesystem()
+    failures = FailureConfig(max_failures=0, controller_failure_limit=0)
+    return RunConfig(name=name, storage_filesystem=system, storage_path=path, failure_config=failures)
+
+
+class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+    def on_start(self, worker_group: Any, backend_config: "Rendezvous") -> None:
+        on_loopback, backend = worker_group.execute(_choose_network)[0]
+        if not on_loopback:
+            return super().on_start(worker_group, replace(backend_config, backend=backend))
+        # Torch's TCP rendezvous listens on every interface, whatever address it is given.
+        size, url = len(worker_group), Path(backend_config.file).as_uri()
+        join = dist.init_process_group
+        ray.get(
+            [worker_group.execute_single_async(i, join, backend, url, world_size=size, rank=i) for i in range(size)]
+        )
+        return None
+
+
+@dataclass
+class Rendezvous(TorchConfig):
+    file: str = ""
+
+    @property
+    def backend_cls(self) -> type:
+        return _Backend
+
+
+def _choose_network() -> tuple[bool, str]:
+    """Use the interface that Ray uses. By default gloo goes by the host name, which often resolves to another."""
+    address = ray.util.get_node_ip_address()
+    for interface, entries in psutil.net_if_addrs().items():
+        if address in [entry.address for entry in entries]:
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+            if on_loopback := ipaddress.ip_address(address).is_loopback:
+                os.environ.setdefault("NCCL_SOCKET_IFNAME", interface)
+            break
+    else:
+        on_loopback = False
+    return on_loopback, "nccl" if ray.get_gpu_ids() and torch.cuda.is_available() else "gloo"

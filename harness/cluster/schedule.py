@@ -1,0 +1,62 @@
+"""Starts jobs in order, each as soon as there is room for it."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from harness.cluster import startup
+from harness.cluster.context import Context
+from harness.cluster.launch import launch
+from harness.cluster.placement import Placement
+from harness.jobs.job import Job
+from harness.jobs.store import Store
+
+TICK_SECONDS = 1.0
+
+
+class Observer(Protocol):
+    def started(self, job: Job) -> None: ...
+
+    def ended(self, job: Job) -> None: ...
+
+    def tick(self) -> None: ...
+
+
+def run_jobs(
+    context: Context, jobs: Iterable[Job], store: Store, placed: Mapping[str, Placement], observer: Observer
+) -> None:
+    waiting, running = deque(jobs), dict[str, Placement]()
+    ended: queue.SimpleQueue[tuple[Job, BaseException | None]] = queue.SimpleQueue()
+
+    def attend(job: Job) -> None:
+        try:
+            launch(context, job, store, placed[job.key])
+            ended.put((job, None))
+        except BaseException as error:
+            ended.put((job, error))
+
+    ticked, room = time.monotonic(), startup.capacity()
+    while waiting or running:
+        while waiting:
+            placement = room.fitted(placed[waiting[0].key])
+            cpus, gpus = map(sum, zip(*(each.demand for each in [placement, *running.values()]), strict=True))
+            if running and (cpus > room.cpus or gpus > room.gpus):
+                break
+            running[(job := waiting.popleft()).key] = placement
+            threading.Thread(target=attend, args=(job,), daemon=True).start()
+            observer.started(job)
+        try:
+            job, error = ended.get(timeout=TICK_SECONDS)
+        except queue.Empty:
+            pass
+        else:
+            if error:
+                raise error
+            del running[job.key]
+            observer.ended(job)
+        if time.monotonic() - ticked >= TICK_SECONDS:
+            ticked, room = time.monotonic(), startup.capacity()  # nodes come and go
+            observer.tick()

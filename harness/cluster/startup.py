@@ -1,0 +1,73 @@
+"""Joins the cluster at `RAY_ADDRESS`, which a Ray job sets, or starts an embedded Ray for this command alone."""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from unittest import mock
+
+import psutil
+import ray
+
+from data_gen.errors import UserError
+from harness.cluster.placement import Capacity, Node
+
+
+def is_embedded() -> bool:
+    return not os.environ.get("RAY_ADDRESS")
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    with _embedded() if is_embedded() else _joined():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray's own would exit without our clean-up
+        yield
+
+
+def capacity() -> Capacity:
+    """The nodes that are alive now."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return Capacity(tuple(Node(int(n.get("CPU", 0)), int(n.get("GPU", 0)), n.get("memory", 0)) for n in nodes))
+
+
+@contextmanager
+def _joined() -> Iterator[None]:
+    try:
+        ray.init(logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        address = os.environ["RAY_ADDRESS"]
+        raise UserError(f"cannot join the cluster at RAY_ADDRESS={address}: {error} Unset it to run here.") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _embedded() -> Iterator[None]:
+    os.environ["RAY_AUTH_MODE"] = "token"
+    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    scratch = tempfile.mkdtemp(prefix="lb", dir=os.environ.get("RAY_TMPDIR", "/tmp"))  # socket paths must be short
+    try:
+        # With the dashboard off, the only thing left in Ray's API server is the usage module, which probes cloud
+        # metadata addresses even when statistics are off. No setting prevents that, so the server is not started.
+        with mock.patch("ray._private.node.Node.start_api_server"):
+            ray.init("local", include_dashboard=False, logging_level=logging.ERROR, _temp_dir=scratch)
+        yield
+    finally:
+        _end_own_processes()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _end_own_processes() -> None:
+    """`ray.shutdown` returns while workers are still running."""
+    descendants = psutil.Process().children(recursive=True)
+    ray.shutdown()
+    for process in descendants:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(descendants, timeout=0.5)

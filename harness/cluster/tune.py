@@ -1,0 +1,107 @@
+"""Runs the trials of a sweep's searches with Ray Tune."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.search import Searcher
+
+from data_gen.errors import UserError
+from harness.cluster import startup
+from harness.cluster.context import Context
+from harness.cluster.launch import launch
+from harness.cluster.placement import Placement
+from harness.cluster.schedule import TICK_SECONDS, Observer
+from harness.jobs.job import Job
+from harness.jobs.store import Store
+from harness.search import Search, Trial
+
+
+class _Errand:
+    """A trial's whole task, as one value that Tune does not look into."""
+
+    def __init__(self, context: Context, job: Job, store: Store, placement: Placement) -> None:
+        self.arguments = context, job, store, placement
+
+    def __repr__(self) -> str:
+        return self.arguments[1].name
+
+
+class _TrialRunner(tune.Trainable):
+    """It holds no CPU itself: its workers do, as for any job, and a trial that held one could starve them."""
+
+    def step(self) -> dict[str, Any]:
+        context, *rest = self.config["errand"].arguments
+        context.enter()
+        launch(context, *rest)
+        return {"done": True}
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        return True
+
+
+class _Searches(Searcher):
+    """Hands Tune the next trial of whichever search has one."""
+
+    def __init__(
+        self, searches: Sequence[Search], context: Context, store: Store, placement: Placement, observer: Observer
+    ) -> None:
+        super().__init__()
+        self._searches, self._context, self._store = searches, context, store
+        self._placement, self._observer = placement, observer
+        self._running: dict[str, Trial] = {}
+
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
+        for search in sorted(self._searches, key=lambda search: len(search.trials)):
+            if trial := search.advance(self._store.finished, running=list(self._running.values())):
+                self._running[trial_id] = trial
+                self._observer.started(trial.job)
+                return {"errand": _Errand(self._context, trial.job, self._store, self._placement)}
+        return None if self._running else Searcher.FINISHED
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        trial = self._running.pop(trial_id)
+        trial.outcome = self._store.finished(trial.job)
+        if trial.outcome is None:
+            raise UserError(
+                f"the outcome of {trial.job.name} could not be stored. Check that {self._store.home} has room."
+            )
+        self._observer.ended(trial.job)
+
+
+class _Ticks(tune.Callback):
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._last = observer, 0.0
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if time.monotonic() - self._last >= TICK_SECONDS:
+            self._last = time.monotonic()
+            self._observer.tick()
+
+
+def run_searches(
+    searches: Sequence[Search], context: Context, store: Store, placement: Placement, observer: Observer
+) -> None:
+    at_once = max(1, startup.capacity().slots(placement.threads, placement.gpus) // placement.workers)
+    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(at_once)
+    logging.getLogger("ray.tune").setLevel(logging.ERROR)
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    resources = tune.PlacementGroupFactory([{"memory": 1}], bundle_label_selector=[here])
+    with TemporaryDirectory(prefix="liftbench-tune-") as scratch:  # the store is what a search resumes from
+        tune.run(
+            _TrialRunner,
+            search_alg=_Searches(searches, context, store, placement, observer),
+            num_samples=-1,
+            max_concurrent_trials=at_once,
+            resources_per_trial=resources,
+            reuse_actors=True,
+            max_failures=4,
+            storage_path=scratch,
+            callbacks=[_Ticks(observer)],
+            verbose=0,
+        )

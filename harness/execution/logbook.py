@@ -1,0 +1,126 @@
+"""What MLflow is told about a sweep and its jobs."""
+
+import datetime
+import platform
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from data_gen.errors import UserError
+from data_gen.grid import format_resolution
+from data_gen.redaction import redact
+from harness.execution.state import State
+from harness.jobs.job import Job, flattened, metric_name
+from harness.jobs.store import read_outcome
+from harness.models import PAPER_MODELS
+from harness.outcome import Outcome
+from harness.records import FAILED, MISSING
+from harness.specification import text
+from harness.tracking.connection import KIND
+from harness.tracking.tracker import Tracker
+from harness.tracking.writer import Child, Writer
+
+
+def provenance(hardware: str) -> dict[str, str]:
+    installed = {
+        name: next(iter(metadata.distributions(name=name)), None)
+        for name in ("liftbench", "torch", "numpy", "ray", "mlflow")
+    }
+    versions = {name: found.version if found else "not installed" for name, found in installed.items()}
+    today = datetime.date.today().isoformat()
+    return {
+        "date": today,
+        "hardware": hardware,
+        "system": platform.platform(),
+        "python": platform.python_version(),
+        **versions,
+    }
+
+
+class Logbook:
+    def __init__(self, state: State, command: str) -> None:
+        self._state, self._command = state, redact(command)
+        self._versions = {
+            key: value for key, value in provenance("").items() if key not in ("date", "hardware", "system")
+        }
+        self.tracker = Tracker(state.store.home, state.store.name)
+
+    def job(self, job: Job, running: bool = False) -> None:
+        """The outcome is read when its turn comes, so the queue stays small however far MLflow is behind."""
+        training, files = job.training, self._state.store.files(job)
+        where = {"model": training.architecture.type, "train_resolution": training.resolution, "seed": training.seed}
+        tags = {"mlflow.runName": job.name, "label": job.label, KIND: "training" if job.trial is None else "trial"}
+        parameters = {**flattened(training.settings), **where, "train_samples": training.train[0].count}
+
+        def update(writer: Writer) -> None:
+            outcome = None if running else read_outcome(files.outcome)
+            child = Child(
+                job.key, parameters, tags, self._versions, f"validation_{metric_name(training.metric)}", files
+            )
+            writer.child(child, outcome or read_outcome(files.progress) or Outcome(MISSING))
+
+        self.tracker.post(job.key, update)
+
+    def everything_finished(self) -> None:
+        state = self._state
+        trials = [trial.job for search in state.searches.values() for trial in search.trials if trial.outcome]
+        for job in [*trials, *(job for job in reversed(state.jobs) if job.key in state.statuses)]:
+            self.job(job)
+
+    def sweep(self, status: str) -> None:
+        summary = self._summary()
+        self.tracker.post("sweep", lambda writer: writer.sweep(summary, status))
+
+    def _summary(self) -> dict[str, Any]:
+        state, plan, ledger = self._state, self._state.plan, self._state.store.ledger()
+        return {
+            "problem": plan.specification.problem or redact(str(plan.specification.dataset)).rstrip("/").split("/")[-1],
+            "layout": plan.source.layout.to_json(),
+            "test_sets": plan.source.test_sets,
+            "test_resolutions": list(map(format_resolution, plan.test_shapes)),
+            "metrics": list(map(metric_name, plan.metrics)),
+            "specification": redact(text.dump(dict(plan.values))),
+            "command": self._command,
+            "provenance": ledger.get("provenance", {}),
+            "wall_seconds": ledger.get("wall_seconds", 0.0),
+            "solver_seconds": self._solver_seconds(),
+            "objective": next((search.objective for search in state.searches.values()), ""),
+            "jobs": list(map(self._row, state.planned)),
+            "trials": self._trials(),
+        }
+
+    def _row(self, job: Job) -> dict[str, Any]:
+        training, settled = job.training, self._state.is_settled(job)
+        hopeless = not settled and not self._state.next_trials
+        return {
+            "key": job.key if settled else None,
+            "label": job.label,
+            "model_type": training.architecture.type,
+            "train_resolution": training.resolution,
+            "seed": training.seed,
+            "addition": training.architecture.type not in PAPER_MODELS,
+            "paper_protocol": self._state.plan.follows_paper(job),
+            "settings": training.settings,
+            **({"status": FAILED, "cause": "no trial of its search was completed"} if hopeless else {}),
+        }
+
+    def _trials(self) -> list[dict[str, Any]]:
+        rows = []
+        for search in self._state.searches.values():
+            best = search.best
+            for trial in search.trials:
+                outcome = trial.outcome or Outcome(MISSING)
+                row = {key: getattr(outcome, key) for key in ("status", "objective", "parameters", "seconds", "cause")}
+                row |= {"key": trial.job.key, "label": search.label, "number": trial.job.trial, "values": trial.values}
+                rows.append(row | {"epochs": len(outcome.train_loss), "best": trial is best})
+        return rows
+
+    def _solver_seconds(self) -> dict[str, float]:
+        """For one sample, from the fastest test set on each grid: the first also pays for setting the solver up."""
+        plan, seconds = self._state.plan, dict[str, float]()
+        for part in () if plan.dataset else plan.tests:
+            with suppress(UserError):  # not made yet
+                each = self._state.store.dataset(part).origin["seconds"] / part.count
+                grid = format_resolution(part.shape)
+                seconds[grid] = min(each, seconds.get(grid, each))
+        return seconds

@@ -1,0 +1,102 @@
+"""Runs what is left of a sweep."""
+
+import os
+import shlex
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from data_gen.errors import UserError
+from harness.execution import console
+from harness.execution.logbook import Logbook
+from harness.execution.state import State
+from harness.jobs.lock import claimed
+from harness.records import OK
+from harness.specification import text
+from harness.tracking.connection import tracking_uri
+
+INTERRUPTED = 130
+
+
+def execute(state: State, command: str) -> int:
+    """Returns the exit status: 0 only if every job succeeded and MLflow has all of it."""
+    uri = tracking_uri(state.store.home)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with claimed(state.store.folder):
+        state.refresh()  # another command may have been at work until just now
+        logbook = Logbook(state, command)
+        try:
+            _bring_up_to_date(state, logbook)
+            if state.next_trials or state.pending:
+                _work(state, logbook)
+        except BaseException as error:
+            interrupted = isinstance(error, KeyboardInterrupt)
+            with suppress(OSError):
+                logbook.sweep("KILLED" if interrupted else "FAILED")
+            logbook.tracker.flush(patience=1)
+            if not interrupted:
+                raise
+            console.say("Interrupted. The same command continues from here.")
+            return INTERRUPTED
+        failed = [job for job in state.planned if not state.is_settled(job) or state.statuses.get(job.key) != OK]
+        logbook.sweep("FAILED" if failed else "FINISHED")
+        _conclude(state, uri)
+        if not logbook.tracker.flush(patience=float(os.environ.get("LIFTBENCH_MLFLOW_PATIENCE", "120"))):
+            raise UserError(
+                f"the results are safe in {state.store.folder}, but MLflow at {uri} does not have all of them: "
+                f"{logbook.tracker.error}\nWhen it can be written to again, the same command logs the rest."
+            )
+    if failed:
+        console.say(f"\n{len(failed)} of {len(state.planned)} jobs did not succeed, the first being {failed[0].name}.")
+    return int(bool(failed))
+
+
+def _bring_up_to_date(state: State, logbook: Logbook) -> None:
+    """Make the named models, the best settings and MLflow agree with the finished jobs."""
+    succeeded = [job for job in state.jobs if state.statuses.get(job.key) == OK]
+    state.store.withdraw_all_but(succeeded)
+    for job in succeeded:
+        state.store.publish(job)
+    best = state.store.folder / "best.yaml"
+    best.write(text.dump(state.best_values()).encode()) if state.entries else best.delete()
+    if state.next_trials or state.pending:
+        logbook.sweep("RUNNING")
+    logbook.everything_finished()
+
+
+def _work(state: State, logbook: Logbook) -> None:
+    from harness.cluster.startup import connected
+    from harness.execution.stages import Stages
+
+    console.say(f"Sweep {state.store.name}: {len(state.statuses)} of {len(state.planned)} jobs are finished")
+    with _timed(state), connected():
+        stages = Stages(state, logbook)
+        if state.next_trials:
+            stages.search()
+            state.refresh()
+            _bring_up_to_date(state, logbook)
+        if state.pending:
+            stages.jobs()
+
+
+@contextmanager
+def _timed(state: State) -> Iterator[None]:
+    before, began = state.store.ledger().get("wall_seconds", 0.0), time.monotonic()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            state.store.remember(wall_seconds=before + time.monotonic() - began)
+
+
+def _conclude(state: State, uri: str) -> None:
+    store = state.store
+    for search in state.searches.values():
+        found = ", ".join(f"{key}: {value}" for key, value in search.best.values.items()) if search.best else "none"
+        console.say(f"Best of {len(search.trials)} trials for {search.label}: {found}")
+    console.print_matrix(state)
+    console.say(f"\nModels:  {store.folder / 'models'}\nData:    {store.home / 'datasets'}\nMLflow:  {uri}")
+    if state.entries:
+        console.say(f"Best:    {store.folder / 'best.yaml'}")
+    console.say(f"Report:  python -m reports.build {store.name} --out {shlex.quote(str(store.home))}")

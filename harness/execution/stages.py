@@ -1,0 +1,99 @@
+"""The stages of a sweep that need the cluster: data, search and jobs."""
+
+import shutil
+from dataclasses import astuple
+
+from data_gen import cache, plugins
+from data_gen.dataset import MANIFEST
+from data_gen.errors import UserError
+from data_gen.source import Part
+from harness.cluster import data, launch, startup
+from harness.cluster.context import Context
+from harness.cluster.placement import Placement, in_order, makespan, place
+from harness.cluster.schedule import run_jobs
+from harness.execution import console
+from harness.execution.logbook import Logbook, provenance
+from harness.execution.state import State, parts_of
+from harness.execution.watcher import Watcher
+from harness.jobs.job import part_bytes
+
+
+class Stages:
+    def __init__(self, state: State, logbook: Logbook) -> None:
+        """Refuses what this cluster cannot run. Ray must be connected."""
+        self._state, self._logbook, self._store = state, logbook, state.store
+        self._room, self._specification = startup.capacity(), state.plan.specification
+        self._context = Context.of_driver(plugins.local_sources(state.plan.plugins))
+        self._checked: set[str] = set()
+        state.require(self._room)
+        data.require_shared(self._store.folder)
+        self._store.remember(provenance=provenance(self._room.describe()))
+        console.say(f"Ray: {'embedded' if startup.is_embedded() else 'a cluster'} with {self._room.describe()}")
+
+    def search(self) -> None:
+        from harness.cluster.tune import run_searches
+
+        state, options, resources = self._state, self._specification.search, self._specification.resources
+        self._make_data(parts_of(state.next_trials))
+        threads = resources.threads if isinstance(resources.threads, int) else 1
+        placement = Placement(options.workers if options else 1, threads, int(self._room.uses_gpus(resources)))
+        left = sum(s.budget - sum(trial.outcome is not None for trial in s.trials) for s in state.searches.values())
+        with console.Bar("Search") as bar:
+            watcher = Watcher(state, self._logbook, bar, dict.fromkeys(map(str, range(left)), 1.0), 0)
+            run_searches(list(state.searches.values()), self._context, self._store, placement, watcher)
+
+    def jobs(self) -> None:
+        jobs, resources = self._state.pending, self._specification.resources
+        self._make_data(parts_of(jobs))
+        costs = launch.measure(self._context, jobs, self._store, self._room.uses_gpus(resources))
+        placed = self._as_before(place(jobs, costs, resources, self._room))
+        expected = makespan(jobs, costs, placed, self._room)
+        console.say(f"Training: {len(jobs)} jobs, about {console.duration(expected)}")
+        with console.Bar("Training") as bar:
+            work = {job.key: costs[job.key].seconds(job) for job in jobs}
+            watcher = Watcher(self._state, self._logbook, bar, work, expected)
+            run_jobs(self._context, in_order(jobs, costs, placed), self._store, placed, watcher)
+
+    def _as_before(self, placed: dict[str, Placement]) -> dict[str, Placement]:
+        """The last bits of a result depend on the workers and threads, so a job keeps them when the sweep resumes.
+
+        They are chosen anew if the user asks for other resources, or the cluster has changed.
+        """
+        ledger, setting = (
+            self._store.ledger(),
+            [self._specification.resources.model_dump(), self._room.cpus, self._room.gpus],
+        )
+        earlier = ledger.get("placements", {})
+        started = {job.key for job in self._state.pending if self._store.files(job).checkpoint.is_file()}
+        if (before := ledger.get("setting", setting)) == setting or before[0] == setting[0]:
+            kept = earlier if before == setting else {key: earlier[key] for key in started & set(earlier)}
+            placed = placed | {key: Placement(*kept[key]) for key in placed if key in kept}
+        self._store.remember(setting=setting, placements={key: astuple(each) for key, each in placed.items()})
+        return placed
+
+    def _make_data(self, parts: list[Part]) -> None:
+        source = self._state.plan.source
+        folders = [(part, self._store.dataset_folder(part)) for part in parts if part.key not in self._checked]
+        self._checked.update(part.key for part in parts)
+        self._require_disk(
+            sum(part_bytes(p, source.layout) for p, folder in folders if not (folder / MANIFEST).is_file())
+        )
+        if self._state.plan.dataset:  # other nodes may not see the imported dataset
+            for part, folder in folders:
+                shards = range(len(cache.shard_ranges(source, part)))
+                cache.finish(
+                    source, part, folder, [cache.ensure_shard(source, part, folder, index) for index in shards]
+                )
+            return
+        with console.Bar("Data") as bar:
+            data.make_parts(
+                self._context, source, folders, lambda done, total: bar.show(done / total, f"{total} shards")
+            )
+
+    def _require_disk(self, needed: int) -> None:
+        home = self._store.home
+        if not home.remote and needed > (free := shutil.disk_usage(home.path).free):
+            raise UserError(
+                f"the data needs {needed / 1e6:,.0f} MB in {home}, where the disk has {free / 1e6:,.0f} MB left. "
+                "Free some space, or use another --out."
+            )

@@ -1,0 +1,73 @@
+"""Where a sweep stands: its searches replayed from the store, and the jobs that follow from them."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from data_gen.errors import UserError
+from data_gen.source import Part
+from harness.cluster.placement import Capacity
+from harness.jobs.job import Job
+from harness.jobs.store import Store
+from harness.plan import Plan
+
+if TYPE_CHECKING:
+    from harness.search import Search
+
+
+class State:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan, self.store = plan, store
+        self.searches: dict[str, Search] = {}
+        if options := plan.specification.search:
+            from harness import search  # Optuna is slow to import
+
+            self.searches = {label: search.Search(plan, label, options) for label in options.space}
+            if not any(plan.models[label].recipe.epochs for label in options.space) and options.epochs:
+                raise UserError("search.epochs: the searched models are fitted in closed form. Remove it.")
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.next_trials = [trial.job for s in self.searches.values() if (trial := s.advance(self.store.finished))]
+        self.entries = {
+            label: search.entry(search.best.values)
+            for label, search in self.searches.items()
+            if search.best and not self.next_trials
+        }
+        chosen = {label: self.plan.model(label, entry) for label, entry in self.entries.items()}
+        self.planned = self.plan.jobs(self.plan.models | chosen)  # every row of the tables
+        self.jobs = [job for job in self.planned if self.is_settled(job)]
+        self.statuses = {job.key: done.status for job in self.jobs if (done := self.store.finished(job))}
+
+    def require(self, room: Capacity) -> None:
+        specification = self.plan.specification
+        workers = specification.search.workers if specification.search else 1
+        room.require(specification.resources, self.planned + self.next_trials, workers)
+
+    def is_settled(self, job: Job) -> bool:
+        """False while its settings are being searched for, and if no trial succeeded."""
+        return job.label not in self.searches or job.label in self.entries
+
+    @property
+    def pending(self) -> list[Job]:
+        """Jobs that differ only in their label are run once."""
+        return list({job.key: job for job in reversed(self.jobs) if job.key not in self.statuses}.values())[::-1]
+
+    @property
+    def trials(self) -> list[Job]:
+        return [trial.job for search in self.searches.values() for trial in search.trials]
+
+    def portable_values(self) -> dict[str, Any]:
+        """The sweep file's values, with paths that hold wherever the file is put."""
+        plan = self.plan
+        paths = {"dataset": str(plan.dataset.folder)} if plan.dataset else {}
+        return {**plan.values, **paths, **({"plugin_folder": str(plan.plugin_folder)} if plan.plugins else {})}
+
+    def best_values(self) -> dict[str, Any]:
+        """A sweep file with the best settings in place of the search."""
+        specification = self.plan.specification
+        values = {key: value for key, value in self.portable_values().items() if key != "search"}
+        return values | {"name": f"{specification.name[:75]}-best", "models": specification.models | self.entries}
+
+
+def parts_of(jobs: Iterable[Job]) -> list[Part]:
+    return list({part.key: part for job in jobs for part in job.parts}.values())

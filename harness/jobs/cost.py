@@ -1,0 +1,108 @@
+"""How long a job will take on one thread or one GPU, from timing a few of its steps on a few of its samples."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from data_gen.grid import Shape, side_shape
+from data_gen.samples import Samples
+from data_gen.storage import content_key
+from harness import metrics
+from harness.jobs.job import Job
+from harness.surrogate import Surrogate
+from harness.training.loop import VALIDATIONS, Trainer, seeded
+from harness.training.setup import prepare
+from harness.training.step import GRAPH_WARM_UP_STEPS
+
+PROBE_SAMPLES = 8
+PROBE_SECONDS = 0.1  # a batch that takes longer is not timed whole
+
+
+@dataclass(frozen=True)
+class Cost:
+    step: float = 0.0  # seconds
+    other: float = 0.1  # seconds for all but the steps: preparation, validation and evaluation
+    gpu_share: float = 0.0  # of one GPU's memory, at the peak
+
+    def seconds(self, job: Job) -> float:
+        return self.step * job.training.steps + self.other
+
+
+def cost_key(job: Job) -> str:
+    """The same for jobs that differ only in what costs nothing, such as the seed."""
+    training, recipe = job.training, job.training.recipe
+    parts = [part.key for part in job.parts]
+    return content_key([vars(training.architecture), recipe.batch_size, recipe.loss, recipe.epochs, parts])
+
+
+def measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.device) -> Cost:
+    """`samples` are a few training samples on each of the job's grids."""
+    try:
+        with seeded(0, device):
+            return _measure(job, samples, device)
+    except Exception:  # the job itself meets the same error, and records it
+        return Cost()
+
+
+def _measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.device) -> Cost:
+    training = job.training
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    started = time.perf_counter()
+    surrogate, encoded = prepare(training.architecture, training.layout, samples, device)
+    other = time.perf_counter() - started + 5e-9 * job.memory  # reading, checking and normalising the data
+    stepped = training.steps and any(value.requires_grad for value in surrogate.parameters())
+    step = float(np.mean([_step_seconds(surrogate, job, data) for data in encoded])) if stepped else 0.0
+    validations = min(VALIDATIONS, training.recipe.epochs) if stepped else 1
+    for parts, times, names in ((training.validation, validations, ["rel_l2"]), (job.tests, 1, metrics.METRICS)):
+        for shape in {part.shape for part in parts}:
+            counts = [part.count for part in parts if part.shape == shape]
+            other += times * sum(counts) * _scoring_seconds(surrogate, shape, counts[0], list(names))
+    if device.type != "cuda":
+        return Cost(step, other)
+    total = torch.cuda.get_device_properties(device).total_memory
+    return Cost(step, other, (torch.cuda.max_memory_allocated(device) + job.memory) / total)
+
+
+def _step_seconds(surrogate: Surrogate, job: Job, data: Samples[Tensor]) -> float:
+    """Time ever larger batches, and continue the line through the last two."""
+    batch = min(job.training.recipe.batch_size, job.training.train[0].count)
+    on_gpu = surrogate.device.type == "cuda"
+    timed = [(0, 0.0)]
+    while timed[-1][0] < batch and timed[-1][1] < PROBE_SECONDS:
+        size = batch if on_gpu else min(batch, max(8, 4 * timed[-1][0]))
+        recipe = job.training.recipe.model_copy(update={"epochs": 10**6, "batch_size": size, "learning_rate": 1e-9})
+        rows = torch.arange(size) % len(data)
+        steps = Trainer(surrogate.operator, recipe, [data[rows]], 0, surrogate.device).steps()
+        timed.append((size, _seconds(steps.__next__, GRAPH_WARM_UP_STEPS + 1 if on_gpu else 1)))
+    (smaller, faster), (size, seconds) = timed[-2:]
+    return seconds + (batch - size) * (seconds - faster) / (size - smaller)
+
+
+def _scoring_seconds(surrogate: Surrogate, shape: Shape, count: int, names: list[str]) -> float:
+    """For one sample."""
+    layout, random = surrogate.layout, np.random.default_rng(0).random
+    count = min(count, 64, max(1, 2**16 // math.prod(shape)))
+    boundary = {
+        side: random((count, len(layout.inputs), *side_shape(shape, side)), np.float32) for side in layout.sides
+    }
+    samples = Samples(boundary, random((count, len(layout.variables), *shape), np.float32))
+    functions = {name: getattr(metrics, name) for name in names}
+    return _seconds(lambda: metrics.per_sample(surrogate.predict, samples, layout, functions), 1, 0.0) / count
+
+
+def _seconds(action: Callable[[], Any], warm_up: int, at_least: float = 0.05) -> float:
+    for _ in range(warm_up):
+        action()
+    times: list[float] = []
+    while not times or (sum(times) < at_least and len(times) < 20):
+        started = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times))

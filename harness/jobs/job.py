@@ -1,0 +1,107 @@
+"""Units of work, each identified by a hash of everything that affects its numbers."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from data_gen.grid import Layout, format_resolution
+from data_gen.plugins import fingerprint
+from data_gen.source import Part
+from data_gen.storage import content_key
+from harness.models import model_class
+from harness.surrogate import Architecture
+from harness.training.recipe import Recipe
+
+# Raise one when a change to the code gives the same settings other numbers, so that stored results are not reused.
+TRAINING_REVISION = 1
+EVALUATION_REVISION = 1
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that determines a model's weights and its learning curves. It has no access to a test set."""
+
+    architecture: Architecture
+    recipe: Recipe
+    seed: int
+    layout: Layout
+    train: tuple[Part, ...]  # one for each grid, the native one last
+    validation: tuple[Part, ...]  # the validation score is the worst over these
+    metric: str = "rel_l2"  # of that score
+    cutoffs: tuple[tuple[int, float | None], ...] = ()  # (epoch, score above which a search trial stops there)
+    max_parameters: int | None = None
+    key: str = field(init=False)  # fixed when it is planned, whatever happens to a plug-in's file afterwards
+
+    def __post_init__(self) -> None:
+        kind = self.architecture.type
+        code = [TRAINING_REVISION, model_class(kind).revision, fingerprint(kind), fingerprint(self.metric)]
+        data = [[part.key for part in parts] for parts in (self.train, self.validation)]
+        rules = [self.metric, self.cutoffs, self.max_parameters]
+        object.__setattr__(self, "key", content_key([code, data, kind, self.settings, self.seed, rules]))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        resample = {"resample": True} if self.architecture.resample else {}
+        return {"options": {**self.architecture.options, **resample}, "training": self.recipe.model_dump()}
+
+    @property
+    def resolution(self) -> str:
+        return "+".join(format_resolution(part.shape) for part in self.train)
+
+    @property
+    def steps(self) -> int:
+        return self.recipe.epochs * math.ceil(self.train[0].count / self.recipe.batch_size)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A training and the evaluation of its model. Without test sets, it is a trial of a search."""
+
+    label: str
+    training: Training
+    tests: tuple[Part, ...] = ()
+    metrics: tuple[str, ...] = ()
+    trial: int | None = None  # its number
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        metrics = sorted((name, fingerprint(name)) for name in self.metrics)
+        tests = sorted(part.key for part in self.tests)
+        object.__setattr__(self, "key", content_key([self.training.key, EVALUATION_REVISION, tests, metrics]))
+
+    @property
+    def name(self) -> str:
+        """Unique in its sweep, and usable as a folder's name."""
+        if self.trial is not None:
+            return f"{folder_name(self.label)}-trial{self.trial}"
+        return f"{folder_name(self.label)}-r{self.training.resolution}-s{self.training.seed}"
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (*self.training.train, *self.training.validation, *self.tests)
+
+    @property
+    def memory(self) -> int:
+        """Bytes that its data takes in one worker: the training set is there both raw and normalised."""
+        sizes = {part.key: part_bytes(part, self.training.layout) for part in self.parts}
+        return sum(sizes.values()) + sum(sizes[part.key] for part in self.training.train)
+
+
+def part_bytes(part: Part, layout: Layout) -> int:
+    return 4 * part.count * len(layout.variables) * math.prod(part.shape)
+
+
+def folder_name(label: str) -> str:
+    return re.sub(r"^[.-]|[^\w.+-]", "_", label).encode()[:120].decode(errors="ignore")
+
+
+def metric_name(metric: str) -> str:
+    """What a metric is called in the results: a plug-in goes by the name after its colon."""
+    return metric.rpartition(":")[2]
+
+
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's settings under the keys that a sweep file gives them."""
+    return {**settings["options"], **{f"training.{key}": value for key, value in settings["training"].items()}}

@@ -1,0 +1,124 @@
+"""A sweep's folder, which is the record of what is done. MLflow is brought up to date from it.
+
+jobs/TRAINING/            progress.json and checkpoint.safetensors while it trains; then training.json and model/
+jobs/TRAINING/JOB.json    the outcome of one evaluation of that model, written last, and JOB.npz, its details
+models/NAME/              a copy of the model of the job that now has this name
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from data_gen.dataset import Dataset
+from data_gen.errors import DamagedError, require_version
+from data_gen.source import Part
+from data_gen.storage import Location, checksum
+from harness import model_format
+from harness.jobs.job import Job
+from harness.outcome import Outcome
+from harness.records import FAILED, OK, OUT_OF_MEMORY
+
+LEDGER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    folder: Location
+    key: str
+
+    @property
+    def checkpoint(self) -> Location:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
+    def progress(self) -> Location:
+        return self.folder / "progress.json"
+
+    @property
+    def training(self) -> Location:
+        return self.folder / "training.json"
+
+    @property
+    def model(self) -> Location:
+        return self.folder / "model"
+
+    @property
+    def outcome(self) -> Location:
+        return self.folder / f"{self.key}.json"
+
+    @property
+    def details(self) -> Location:
+        return self.folder / f"{self.key}.npz"
+
+
+@dataclass(frozen=True)
+class Store:
+    home: Location
+    name: str
+
+    @property
+    def folder(self) -> Location:
+        return self.home / self.name
+
+    def dataset_folder(self, part: Part) -> Location:
+        return self.home / "datasets" / part.key
+
+    def dataset(self, part: Part) -> Dataset:
+        return Dataset.open(self.dataset_folder(part))
+
+    def files(self, job: Job) -> JobFiles:
+        return JobFiles(self.folder / "jobs" / job.training.key, job.key)
+
+    def finished(self, job: Job) -> Outcome | None:
+        """The job's outcome, unless the job has yet to run: it never did, a file is damaged, or it may now succeed."""
+        files = self.files(job)
+        outcome = read_outcome(files.outcome)
+        if outcome is None or job.trial is not None:  # later trials were chosen from this outcome, so it stands
+            return outcome
+        if outcome.status == OK:
+            whole = files.details.is_file() and checksum(files.details.read()) == outcome.details_sha256
+            return outcome if whole and model_format.is_whole(files.model) else None
+        return None if outcome.status in (FAILED, OUT_OF_MEMORY) else outcome
+
+    def publish(self, job: Job) -> None:
+        """Put a finished job's model under the job's name."""
+        description, weights = model_format.read(self.files(job).model)
+        named = self.folder / "models" / job.name
+        if not (model_format.is_whole(named) and _job_of(named) == job.training.key):
+            model_format.write(named, {**description, "job": job.training.key}, weights)
+
+    def withdraw_all_but(self, current: Sequence[Job]) -> None:
+        """Free the names of models that are out of date. The models stay under their hashes."""
+        keys = {job.name: job.training.key for job in current}
+        for name in (self.folder / "models").names():
+            named = self.folder / "models" / name
+            if _job_of(named) not in (None, keys.get(name)):
+                model_format.delete(named)
+                with contextlib.suppress(OSError):  # it is remote, or the user keeps other files there
+                    named.path.rmdir()
+
+    def ledger(self) -> dict[str, Any]:
+        """What runs of this sweep have to remember: placements, time spent and provenance."""
+        ledger = _read_json(self.folder / "ledger.json") or {"version": LEDGER_VERSION}
+        require_version(ledger["version"], LEDGER_VERSION, f"the sweep folder {self.folder}")
+        return ledger
+
+    def remember(self, **entries: Any) -> None:
+        (self.folder / "ledger.json").write_json(self.ledger() | entries)
+
+
+def read_outcome(file: Location) -> Outcome | None:
+    stored = _read_json(file)
+    return None if stored is None else Outcome.from_json(stored)
+
+
+def _job_of(named: Location) -> str | None:
+    return (_read_json(named / model_format.MANIFEST) or {}).get("job")
+
+
+def _read_json(file: Location) -> Any:
+    try:
+        return file.read_json()
+    except (FileNotFoundError, NotADirectoryError, DamagedError):
+        return None

@@ -1,0 +1,113 @@
+"""Trains one job, on one device or as one DDP rank, from its checkpoint if it has one."""
+
+import os
+import random
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from data_gen.plugins import lookup
+from harness import metrics, model_format
+from harness.jobs.job import Job, Training
+from harness.jobs.store import JobFiles, Store, read_outcome
+from harness.outcome import Outcome
+from harness.records import DIVERGED, MISSING, OK, PRUNED, TOO_LARGE
+from harness.surrogate import Surrogate
+from harness.training import checkpoint
+from harness.training.loop import DivergedError, Trainer, seeded
+from harness.training.setup import prepare
+
+PROGRESS_SECONDS = 3.0
+
+
+def checkpoint_seconds() -> float:
+    return float(os.environ.get("LIFTBENCH_CHECKPOINT_SECONDS", "30"))
+
+
+def trained(job: Job, store: Store) -> Outcome | None:
+    """The outcome of the job's training, if that is over and its model is whole."""
+    files = store.files(job)
+    outcome = read_outcome(files.training)
+    needs_model = outcome is not None and outcome.status == OK and job.trial is None
+    return None if needs_model and not model_format.is_whole(files.model) else outcome
+
+
+def train(job: Job, store: Store, device: torch.device, distributed: bool = False) -> Outcome:
+    training, files = job.training, store.files(job)
+    random.seed(training.seed)  # a reused worker keeps the state of its last job, and a plug-in may draw from these
+    np.random.seed(training.seed)
+    with seeded(training.seed, device):
+        data = [store.dataset(part).read() for part in training.train]
+        started = time.perf_counter()
+        surrogate, encoded = prepare(training.architecture, training.layout, data, device)
+        del data
+        trainer = Trainer(surrogate.operator, training.recipe, encoded, training.seed, device, distributed)
+        del encoded
+        trainer.history.seconds = time.perf_counter() - started  # a closed-form model has done its fitting by now
+        outcome = _run(trainer, training, Validator(surrogate, training, store, distributed), files)
+    outcome = replace(outcome, hardware=_hardware(device, dist.get_world_size() if distributed else 1))
+    if trainer.rank == 0:
+        if outcome.status == OK and job.trial is None:
+            surrogate.save(files.model)
+        files.training.write_json(outcome.to_json())
+        files.checkpoint.delete()
+        files.progress.delete()
+    return outcome
+
+
+class Validator:
+    """The validation score: the worst over the job's validation grids. Every rank gets rank 0's value."""
+
+    def __init__(self, surrogate: Surrogate, training: Training, store: Store, distributed: bool) -> None:
+        self._surrogate, self._distributed = surrogate, distributed
+        self._metric = {"score": lookup(training.metric, metrics.METRICS, "metric")}
+        scoring = not distributed or dist.get_rank() == 0
+        self._sets = [store.dataset(part).read() for part in training.validation if scoring]
+
+    def __call__(self) -> float:
+        predict, layout = self._surrogate.predict, self._surrogate.layout
+        scores = [metrics.per_sample(predict, samples, layout, self._metric)["score"].mean() for samples in self._sets]
+        worst = torch.tensor(np.max(scores, initial=-np.inf), dtype=torch.float64, device=self._surrogate.device)
+        if self._distributed:
+            dist.broadcast(worst, 0)
+        return worst.item()
+
+
+def _run(trainer: Trainer, training: Training, validate: Validator, files: JobFiles) -> Outcome:
+    if trainer.operator.parameter_count() > (training.max_parameters or np.inf):
+        return _outcome(trainer, TOO_LARGE, f"it has more than {training.max_parameters:,} parameters")
+    checkpoint.restore(trainer, files.checkpoint)
+    cutoffs, interval = dict(training.cutoffs), checkpoint_seconds()
+    saved = shown = time.monotonic()
+    try:
+        for history in trainer.steps(validate, also_after=cutoffs):
+            epoch, within = divmod(history.step, trainer.batches.per_epoch)
+            if not within and (cutoff := cutoffs.get(epoch)) is not None and (history.validation[-1] or 0) > cutoff:
+                return _outcome(trainer, PRUNED, f"it was behind earlier trials after epoch {epoch}")
+            if trainer.rank == 0 and time.monotonic() - saved > interval:
+                checkpoint.save(trainer, files.checkpoint)
+                saved = time.monotonic()
+            if trainer.rank == 0 and time.monotonic() - shown > min(PROGRESS_SECONDS, interval):
+                files.progress.write_json(_outcome(trainer, MISSING).to_json())
+                shown = time.monotonic()
+    except DivergedError as error:
+        return _outcome(trainer, DIVERGED, str(error))
+    outcome = _outcome(trainer, OK)
+    score = validate() if outcome.objective is None else outcome.objective
+    return replace(outcome, objective=score) if np.isfinite(score) else _outcome(trainer, DIVERGED, "it predicts NaN")
+
+
+def _outcome(trainer: Trainer, status: str, cause: str = "") -> Outcome:
+    history = trainer.history
+    last = next((score for score in reversed(history.validation) if score is not None), None)
+    size = trainer.operator.parameter_count()
+    return Outcome(status, cause, history.step, history.seconds, history.train_loss, history.validation, last, size)
+
+
+def _hardware(device: torch.device, workers: int) -> str:
+    threads = torch.get_num_threads()
+    unit = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{threads} CPU thread{'s' * (threads > 1)}"
+    return unit if workers == 1 else f"{workers} workers x {unit}"

@@ -1,0 +1,67 @@
+"""What a worker process does with a job. Whatever goes wrong in the job itself becomes the job's outcome."""
+
+import errno
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+
+from data_gen.redaction import redact
+from harness.jobs.evaluate import evaluate
+from harness.jobs.job import Job
+from harness.jobs.store import Store, read_outcome
+from harness.jobs.train import train, trained
+from harness.outcome import Outcome
+from harness.records import FAILED, OK, OUT_OF_MEMORY
+
+STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # these end the sweep
+
+
+def run(job: Job, store: Store, device: torch.device) -> None:
+    """Do what is left of the job, and store its outcome."""
+    with _failure_as_outcome(job, store):
+        outcome = trained(job, store) or train(job, store, device)
+        if outcome.status == OK and job.tests:
+            outcome = evaluate(job, store, outcome, device)
+        store.files(job).outcome.write_json(outcome.to_json())
+
+
+def run_rank(job: Job, store: Store, device: torch.device) -> None:
+    """Be one DDP rank of the job's training. A failure is raised as well, since the other ranks would wait for ever."""
+    with _failure_as_outcome(job, store, reraise=True):
+        train(job, store, device, distributed=True)
+
+
+def record_failure(job: Job, store: Store, status: str, cause: str) -> None:
+    files = store.files(job)
+    so_far = read_outcome(files.training) or read_outcome(files.progress) or Outcome(status)
+    files.outcome.write_json(replace(so_far, status=status, cause=redact(cause)[:2000]).to_json())
+
+
+@contextmanager
+def _failure_as_outcome(job: Job, store: Store, reraise: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "errno", None) in STORAGE_ERRORS or _lost_a_rank(error):
+            raise
+        print(redact(traceback.format_exc()), file=sys.stderr)
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+        record_failure(job, store, OUT_OF_MEMORY if _out_of_memory(error) else FAILED, cause)
+        if reraise:
+            raise
+
+
+def _out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+
+
+def _lost_a_rank(error: Exception) -> bool:
+    """Gloo raises a plain RuntimeError, which names its own source file."""
+    return isinstance(error, dist.DistError) or (isinstance(error, RuntimeError) and "gloo/" in str(error))

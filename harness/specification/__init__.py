@@ -1,0 +1,1 @@
+"""Sweep files: finding them, reading them and checking what they say."""

@@ -1,0 +1,57 @@
+"""python -m harness.sweep SWEEP [--out DIR] [--set KEY=VALUE ...] [--dry-run]"""
+
+import gc
+import os
+import shlex
+from typing import Annotated
+
+import typer
+
+from data_gen.command import run
+
+
+def main(
+    sweep: Annotated[str, typer.Argument(help="A sweep file, or the name of a shipped sweep such as quick or table1.")],
+    out: Annotated[
+        str | None,
+        typer.Option(help="The results folder or s3:// URI.  [default: $LIFTBENCH_HOME, else ~/liftbench_results]"),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in --set training.epochs=10."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and a time estimate, and stop.")] = False,
+) -> None:
+    """Generate the data, train and evaluate every model, and log to MLflow. Run again, it does only what is left."""
+    gc.disable()  # until the big libraries are in: collecting while they load takes a fifth of the start-up
+    from harness.home import results_home
+    from harness.specification import text
+    from harness.specification.schema import Specification
+
+    file = text.find(sweep)
+    values, home = text.read(file, overrides or ()), results_home(out)
+    name = Specification.parse(values).name  # before the wait for torch
+
+    from harness.cluster.placement import Capacity
+    from harness.execution.state import State
+    from harness.jobs.store import Store
+    from harness.plan import Plan
+
+    state = State(Plan(values, file.parent), Store(home, name))
+    if not os.environ.get("RAY_ADDRESS") and (state.pending or state.next_trials):
+        state.require(Capacity.of_this_machine())
+    if dry_run:
+        from harness.execution.preview import preview
+
+        return preview(state, Capacity.of_this_machine())
+
+    from harness.execution.run import execute
+
+    gc.freeze()
+    gc.enable()
+    arguments = [sweep, *(word for override in overrides or () for word in ("--set", override))]
+    raise typer.Exit(execute(state, f"python -m harness.sweep {shlex.join(arguments)}"))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,101 @@
+"""Opens the MLflow store: the one that `MLFLOW_TRACKING_URI` names, or else `mlflow.db` in the results folder."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import filelock
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from sqlalchemy import URL
+
+from data_gen.errors import UserError
+from data_gen.storage import Location
+
+FORMAT_VERSION = 1
+SUMMARY = "sweep.json"
+
+# Tags
+KIND = "liftbench.kind"  # sweep, training or trial
+KEY = "liftbench.key"  # the job's hash
+LOGGED = "liftbench.logged"  # set last: the checksum of what the run mirrors
+CURRENT = "liftbench.current"  # "false" once the sweep file has moved on
+STATUS = "status"
+CAUSE = "cause"
+PARENT = "mlflow.parentRunId"
+
+
+def safe(key: str) -> str:
+    """With the characters that MLflow refuses in a key replaced."""
+    return re.sub(r"[^\w\-. :/]", "_", key)
+
+
+def is_own_store() -> bool:
+    return not os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def tracking_uri(home: Location) -> str:
+    if not is_own_store():
+        return os.environ["MLFLOW_TRACKING_URI"]
+    if home.remote:
+        raise UserError(f"--out {home} cannot hold MLflow's database. Set MLFLOW_TRACKING_URI to an MLflow server.")
+    return _sqlite_uri(home.path / "mlflow.db")
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http", "databricks"))
+
+
+def connect(home: Location) -> MlflowClient:
+    uri = tracking_uri(home)
+    # A request that MLflow repeats by itself can be carried out twice. The tracker looks before it tries again.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    if is_own_store():
+        with filelock.FileLock(home.path / ".mlflow.lock"):
+            if not (home.path / "mlflow.db").is_file():
+                _create(home.path)
+            _follow_folder(home.path)
+    return MlflowClient(uri)
+
+
+def runs(client: MlflowClient, experiment: str, where: str) -> Iterator[Run]:
+    token = None
+    while True:
+        page = client.search_runs([experiment], where, order_by=["attributes.start_time"], page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _sqlite_uri(file: Path) -> str:
+    return URL.create("sqlite", database=str(file)).render_as_string()
+
+
+def _create(home: Path) -> None:
+    """It takes many migrations, and one that is cut short leaves a database that MLflow cannot open."""
+    with TemporaryDirectory(prefix="liftbench-mlflow-") as scratch:
+        file = Path(scratch, "mlflow.db")
+        SqlAlchemyStore(_sqlite_uri(file), (home / "artifacts").as_uri()).engine.dispose()
+        Location.at(home / "mlflow.db").write(file.read_bytes())
+
+
+def _follow_folder(home: Path) -> None:
+    """MLflow keeps absolute paths to artifacts. In a folder that was moved or copied, point them at this one.
+
+    The default experiment's path tells where the folder was.
+    """
+    here = (home / "artifacts").as_uri()
+    with closing(sqlite3.connect(home / "mlflow.db", timeout=60)) as database, database:
+        (default,) = database.execute("SELECT artifact_location FROM experiments WHERE experiment_id = 0").fetchone()
+        if (before := default.removesuffix("/0")) != here and before.endswith("/artifacts"):
+            for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+                database.execute(
+                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
+                    f"WHERE substr({column}, 1, length(:before) + 1) = :before || '/'",
+                    {"here": here, "before": before},
+                )

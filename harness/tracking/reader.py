@@ -1,0 +1,115 @@
+"""Reads sweeps back from MLflow, and from nowhere else."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from data_gen.errors import UserError, require_version, suggestion
+from data_gen.grid import Layout
+from data_gen.redaction import redact
+from harness.home import results_home
+from harness.outcome import score_key, unpack_details
+from harness.records import MISSING, OK, Cell, Details, JobRecord, SweepRecord, TrialRecord
+from harness.tracking import connection as names
+
+
+class Reader:
+    def __init__(self, out: str | None = None) -> None:
+        self.home = results_home(out)
+        self._uri = names.tracking_uri(self.home)
+        if names.is_own_store() and not (self.home / "mlflow.db").is_file():
+            raise UserError(f"there are no results in {self.home}. Run a sweep, or say where they are with --out.")
+        with self._plain_errors():
+            self._client = names.connect(self.home)
+
+    def names(self) -> list[str]:
+        with self._plain_errors():
+            experiments = self._client.search_experiments(max_results=50_000)
+            return sorted(experiment.name for experiment in experiments if self._parent(experiment.name))
+
+    def read(self, name: str) -> SweepRecord:
+        with self._plain_errors():
+            if (parent := self._parent(name)) is None:
+                raise UserError(f"there is no sweep '{name}' in {redact(self._uri)}. {suggestion(name, self.names())}")
+            summary = json.loads(self._fetch(parent.info.artifact_uri, names.SUMMARY))
+            require_version(summary["version"], names.FORMAT_VERSION, f"the sweep '{name}'")
+            children = names.runs(
+                self._client, parent.info.experiment_id, f"tags.`{names.PARENT}` = '{parent.info.run_id}'"
+            )
+            logged = {run.data.tags[names.KEY]: run for run in children if run.data.tags.get(names.LOGGED)}
+        return SweepRecord(
+            name=name,
+            run_id=parent.info.run_id,
+            layout=Layout.from_json(summary["layout"]),
+            jobs=tuple(self._job(entry, logged.get(entry["key"]), summary) for entry in summary["jobs"]),
+            trials=tuple(TrialRecord(**_without_key(entry)) for entry in summary["trials"]),
+            **{key: tuple(summary[key]) for key in ("test_sets", "test_resolutions", "metrics")},
+            **{key: summary[key] for key in ("problem", "specification", "command", "provenance", "objective")},
+            **{key: summary[key] for key in ("wall_seconds", "solver_seconds")},
+        )
+
+    def log_report(self, record: SweepRecord, folder: Path) -> None:
+        with self._plain_errors():
+            artifacts = self._artifacts(self._client.get_run(record.run_id).info.artifact_uri)
+            if artifacts.list_artifacts("report"):
+                artifacts.delete_artifacts("report")
+            artifacts.log_artifacts(str(folder), "report")
+
+    def _parent(self, name: str) -> Run | None:
+        experiment = self._client.get_experiment_by_name(name)
+        parents = (
+            names.runs(self._client, experiment.experiment_id, f"tags.`{names.KIND}` = 'sweep'") if experiment else ()
+        )
+        return next((run for run in parents if names.LOGGED in run.data.tags), None)
+
+    def _job(self, entry: Mapping[str, Any], run: Run | None, summary: Mapping[str, Any]) -> JobRecord:
+        if run is None:
+            return JobRecord(**{"status": MISSING} | _without_key(entry))
+        tags, numbers, grids = run.data.tags, run.data.metrics, summary["test_resolutions"]
+        if tags[names.STATUS] != OK:
+            return JobRecord(**_without_key(entry), status=tags[names.STATUS], cause=tags.get(names.CAUSE, ""))
+        cells = [Cell(test_set, grid) for test_set in summary["test_sets"] for grid in grids]
+        return JobRecord(
+            **_without_key(entry),
+            status=OK,
+            scores={
+                cell: {name: numbers[names.safe(score_key(cell, name))] for name in summary["metrics"]}
+                for cell in cells
+            },
+            parameters=int(numbers["parameters"]),
+            train_seconds=numbers["train_seconds"],
+            inference_seconds={grid: numbers[f"inference_seconds/{grid}"] for grid in grids},
+            hardware=tags["hardware"],
+            details=partial(self._details, run.info.artifact_uri),
+        )
+
+    def _details(self, uri: str) -> Details:
+        with self._plain_errors():
+            return unpack_details(self._fetch(uri, "details.npz"))
+
+    def _artifacts(self, uri: str) -> ArtifactRepository:
+        return get_artifact_repository(uri, tracking_uri=self._uri)
+
+    def _fetch(self, uri: str, name: str) -> bytes:
+        with TemporaryDirectory() as scratch:
+            return Path(self._artifacts(uri).download_artifacts(name, scratch)).read_bytes()
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except MlflowException as error:
+            raise UserError(f"MLflow at {redact(self._uri)} failed: {redact(error.message)}") from None
+
+
+def _without_key(entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key != "key"}

@@ -1,0 +1,160 @@
+"""Brings MLflow up to date with a sweep's store. Every call may be repeated, or cut short and repeated, without harm.
+
+A sweep is an experiment with one parent run. Each training and each trial is a child, found again by the job's hash.
+"""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from mlflow.entities import Metric, Param, RunTag
+
+from data_gen.storage import Location, content_key
+from harness import model_format
+from harness.outcome import Outcome
+from harness.records import MISSING, OK, PRUNED, TOO_LARGE
+from harness.tracking import connection as names
+from harness.tracking.pyfunc import model_files
+
+if TYPE_CHECKING:
+    from harness.jobs.store import JobFiles
+
+RUN_STATUS = {OK: "FINISHED", MISSING: "RUNNING", PRUNED: "KILLED", TOO_LARGE: "KILLED"}  # any other is FAILED
+
+
+@dataclass(frozen=True)
+class Child:
+    """What a job's run shows, apart from the outcome."""
+
+    key: str
+    parameters: Mapping[str, Any]
+    tags: Mapping[str, str]  # those that can change without a new run, such as the name
+    versions: Mapping[str, str]  # of the libraries, when the run is made
+    validation: str  # the name of its validation curve
+    files: "JobFiles"
+
+
+@dataclass
+class _Run:
+    id: str
+    status: str
+    tags: dict[str, str]
+    steps: dict[str, int] | None = field(default=None)  # the last logged of each metric, once it has been looked up
+
+
+class Writer:
+    def __init__(self, home: Location, sweep: str) -> None:
+        self._client = names.connect(home)
+        self._experiment = self._open_experiment(home, sweep)
+        parents = list(names.runs(self._client, self._experiment, f"tags.`{names.KIND}` = 'sweep'"))
+        parent = (
+            parents[0]
+            if parents
+            else self._client.create_run(self._experiment, tags={names.KIND: "sweep"}, run_name=sweep)
+        )
+        self._parent = _Run(parent.info.run_id, parent.info.status, parent.data.tags)
+        children = names.runs(self._client, self._experiment, f"tags.`{names.PARENT}` = '{self._parent.id}'")
+        self._children = {
+            run.data.tags.get(names.KEY, run.info.run_id): _Run(run.info.run_id, run.info.status, run.data.tags)
+            for run in children
+        }
+
+    def sweep(self, summary: Mapping[str, Any], status: str) -> None:
+        """The parent run. Its summary lists the jobs that are current, which is all that a report shows."""
+        if self._parent.tags.get(names.LOGGED) != (digest := content_key(summary)):
+            self._client.log_dict(self._parent.id, {"version": names.FORMAT_VERSION, **summary}, names.SUMMARY)
+            self._client.log_text(self._parent.id, summary["specification"], "sweep.yaml")
+            self._tag(self._parent, {"problem": summary["problem"], **summary["provenance"], names.LOGGED: digest})
+        current = {entry["key"] for entry in (*summary["jobs"], *summary["trials"])}
+        for key, run in self._children.items():
+            if status != "RUNNING":
+                self._tag(run, {names.CURRENT: str(key in current).lower()})
+                self._set_status(run, "KILLED" if run.status == "RUNNING" else run.status)
+        self._set_status(self._parent, status)
+
+    def child(self, child: Child, outcome: Outcome) -> None:
+        """A job's run. While the job is running, its outcome is MISSING and holds the curves so far."""
+        digest = "" if outcome.status == MISSING else content_key(outcome.to_json())
+        run = self._children.get(child.key)
+        if run and run.tags.get(names.STATUS) == OK and run.tags.get(names.LOGGED) not in ("", digest):
+            self._tag(
+                run, {names.KEY: f"{child.key}-{run.id}", names.CURRENT: "false"}
+            )  # its files were lost and redone
+            run = None
+        run = run or self._create(child)
+        if not digest or run.tags.get(names.LOGGED) != digest:
+            self._log_numbers(run, child, outcome)
+            if outcome.status == OK and outcome.scores:
+                self._log_files(run, child.files)
+        self._set_status(run, RUN_STATUS.get(outcome.status, "FAILED"))
+        state = {names.STATUS: outcome.status if digest else "running", names.CAUSE: outcome.cause}
+        self._tag(
+            run, {**child.tags, **state, "hardware": outcome.hardware, names.CURRENT: "true", names.LOGGED: digest}
+        )
+
+    def _open_experiment(self, home: Location, sweep: str) -> str:
+        if (experiment := self._client.get_experiment_by_name(sweep)) is None:
+            folder = home / "artifacts" / sweep
+            location = str(folder) if home.remote else folder.path.as_uri()
+            return self._client.create_experiment(
+                sweep, None if names.is_server(self._client.tracking_uri) else location
+            )
+        if experiment.lifecycle_stage == "deleted":  # its name cannot be used again otherwise
+            self._client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
+
+    def _create(self, child: Child) -> _Run:
+        tags = {**child.tags, **child.versions, names.KEY: child.key, names.PARENT: self._parent.id}
+        run = _Run(self._client.create_run(self._experiment, tags=tags).info.run_id, "RUNNING", tags, {})
+        self._children[child.key] = run
+        return run
+
+    def _log_numbers(self, run: _Run, child: Child, outcome: Outcome) -> None:
+        if run.steps is None:
+            logged = self._client.get_run(run.id).data.metrics
+            curves = {"train_loss", child.validation} & set(logged)
+            last = {key: max(point.step for point in self._client.get_metric_history(run.id, key)) for key in curves}
+            run.steps = dict.fromkeys(logged, 0) | last
+        now = int(time.time() * 1000)
+        points = [(names.safe(key), value, step) for key, value, step in _points(child, outcome)]
+        metrics = [Metric(key, value, now, step) for key, value, step in points if step > run.steps.get(key, -1)]
+        first = names.LOGGED not in run.tags
+        parameters = [Param(names.safe(key), str(value)) for key, value in child.parameters.items() if first]
+        if metrics or parameters:
+            self._client.log_batch(run.id, metrics, parameters)
+        run.steps = run.steps | {metric.key: metric.step for metric in metrics} if outcome.status == MISSING else None
+
+    def _log_files(self, run: _Run, files: "JobFiles") -> None:
+        description, weights = model_format.read(files.model)
+        with TemporaryDirectory(prefix="liftbench-run-") as scratch:
+            (model := Path(scratch, "model")).mkdir()
+            (model / description["weights"]).write_bytes(weights)
+            (model / model_format.MANIFEST).write_bytes((files.model / model_format.MANIFEST).read())
+            for name, text in model_files().items():
+                (model / name).write_text(text)
+            Path(scratch, "details.npz").write_bytes(files.details.read())
+            self._client.log_artifacts(run.id, scratch)
+
+    def _tag(self, run: _Run, tags: Mapping[str, str]) -> None:
+        if changed := {key: value for key, value in tags.items() if run.tags.get(key) != value}:
+            self._client.log_batch(run.id, tags=[RunTag(key, value) for key, value in changed.items()])
+            run.tags.update(changed)
+
+    def _set_status(self, run: _Run, status: str) -> None:
+        if run.status != status:
+            self._client.update_run(run.id, status) if status == "RUNNING" else self._client.set_terminated(
+                run.id, status
+            )
+            run.status = status
+
+
+def _points(child: Child, outcome: Outcome) -> Iterator[tuple[str, float, int]]:
+    for key, curve in ("train_loss", outcome.train_loss), (child.validation, outcome.validation):
+        yield from ((key, value, epoch) for epoch, value in enumerate(curve, 1) if value is not None)
+    if outcome.status in RUN_STATUS and outcome.status != MISSING:  # a failed job may yet be run again, to other values
+        timings = {f"inference_seconds/{grid}": seconds for grid, seconds in outcome.inference_seconds.items()}
+        totals = {"parameters": outcome.parameters, "train_seconds": outcome.seconds, "objective": outcome.objective}
+        yield from ((key, value, 0) for key, value in (totals | timings | outcome.scores).items() if value is not None)
