@@ -11,7 +11,7 @@ from data_gen.options import Options
 from data_gen.samples import Samples
 from harness.models.base import Boundary, Operator
 from harness.models.regression import exact, pieces
-from harness.models.separable import Tables
+from harness.models.separable import resample
 
 
 class MeanField(Operator):
@@ -21,7 +21,6 @@ class MeanField(Operator):
     def __init__(self, layout: Layout, native: Shape, options: Options) -> None:
         super().__init__(layout, native, options)
         self.mean = nn.Parameter(torch.zeros(len(layout.variables), *native), requires_grad=False)
-        self.tables = Tables()
 
     def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
         field = data[-1].field
@@ -31,4 +30,4 @@ class MeanField(Operator):
     def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
         # Adding 0·g gives the batch size, and a gradient with the right value, zero.
         zero = 0 * torch.cat([values.flatten(1) for values in boundary.values()], dim=1).sum(1)
-        return self.tables.resample(self.mean, shape) + zero.reshape(-1, *[1] * self.mean.ndim)
+        return resample(self.mean, shape) + zero.reshape(-1, *[1] * self.mean.ndim)

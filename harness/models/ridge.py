@@ -17,7 +17,7 @@ from data_gen.options import Options
 from data_gen.samples import Samples
 from harness.models.base import Boundary, Operator
 from harness.models.regression import STRENGTHS, Regression, exact
-from harness.models.separable import Tables
+from harness.models.separable import resample, sensed
 
 
 class RidgeOptions(Options):
@@ -38,20 +38,15 @@ class Ridge(Operator):
         )
         self.weight = nn.Parameter(torch.zeros(inputs, outputs), requires_grad=False)
         self.bias = nn.Parameter(torch.zeros(outputs), requires_grad=False)
-        self.tables = Tables()
-
-    def _inputs(self, boundary: Boundary) -> Float[Tensor, "batch inputs"]:
-        sides = [self.tables.resample(boundary[side], side_shape(self.native, side)) for side in self.layout.sides]
-        return torch.cat([values.flatten(1) for values in sides], dim=1)
 
     def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
         field = data[-1].field
-        inputs = exact(self._inputs(data[-1].boundary))
+        inputs = exact(sensed(data[-1].boundary, self.layout.sides, self.native))
         regression = Regression(inputs, lambda rows: exact(field[rows]).flatten(1), field[0].numel())
         weight, bias = regression.solve(self.options.regularisation or min(STRENGTHS, key=regression.cross_validated))
         self.weight.copy_(weight)
         self.bias.copy_(bias)
 
     def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
-        field = torch.addmm(self.bias, self._inputs(boundary), self.weight)
-        return self.tables.resample(field.unflatten(1, (len(self.layout.variables), *self.native)), shape)
+        field = torch.addmm(self.bias, sensed(boundary, self.layout.sides, self.native), self.weight)
+        return resample(field.unflatten(1, (len(self.layout.variables), *self.native)), shape)

@@ -1,0 +1,71 @@
+"""DeepONet: u(x) = Σᵣ branchᵣ(g) · trunkᵣ(x) + trunk₀(x), with two fully connected networks.
+
+The branch reads g at fixed sensors, by cubic splines where they are not nodes. The trunk reads a node's coordinates,
+scaled to [−1, 1], with their first sines and cosines; without those it is slow to learn the waves near the boundary.
+"""
+
+import itertools
+import math
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import Field
+from torch import Tensor, nn
+
+from data_gen.grid import Layout, Shape, side_shape
+from data_gen.options import Options
+from harness.models.activations import ACTIVATIONS, ActivationName
+from harness.models.base import Boundary, Operator
+from harness.models.constants import constant
+from harness.models.separable import sensed
+
+
+class DeepONetOptions(Options):
+    sensors: int | None = Field(None, ge=4, le=1024)  # along each axis of a side; None is the training grid's nodes
+    width: int = Field(64, ge=1, le=4096)
+    depth: int = Field(3, ge=1, le=32)  # hidden layers in each network
+    rank: int = Field(64, ge=1, le=4096)
+    frequencies: int = Field(8, ge=0, le=256)
+    activation: ActivationName = "gelu"
+
+
+class Perceptron(nn.Module):
+    def __init__(self, inputs: int, outputs: int, options: DeepONetOptions) -> None:
+        super().__init__()
+        widths = itertools.pairwise([inputs, *[options.width] * options.depth])
+        self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in widths)
+        self.last = nn.Linear(options.width, outputs)
+        self.activation = ACTIVATIONS[options.activation].function
+
+    def forward(self, values: Float[Tensor, "rows inputs"]) -> Float[Tensor, "rows outputs"]:
+        for layer in self.hidden:
+            values = self.activation(layer(values))
+        return self.last(values)
+
+
+class DeepONet(Operator):
+    Options = DeepONetOptions
+    recipe = {"epochs": 200, "batch_size": 128, "learning_rate": 1e-2, "schedule": "one_cycle", "beta2": 0.99}
+    capturable = True
+
+    def __init__(self, layout: Layout, native: Shape, options: DeepONetOptions) -> None:
+        super().__init__(layout, native, options)
+        self.sensors = (options.sensors,) * layout.ndim if options.sensors else native
+        inputs = len(layout.inputs) * sum(math.prod(side_shape(self.sensors, side)) for side in layout.sides)
+        self.branch = Perceptron(inputs, len(layout.variables) * options.rank, options)
+        self.trunk = Perceptron(
+            layout.ndim * (1 + 2 * options.frequencies), len(layout.variables) + options.rank, options
+        )
+
+    def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables *grid"]:
+        variables, values = len(self.layout.variables), sensed(boundary, self.layout.sides, self.sensors)
+        weights = self.branch(values).unflatten(1, (variables, self.options.rank))
+        functions = self.trunk(constant(values, _positions, shape, self.options.frequencies)).T
+        return (weights @ functions[variables:] + functions[:variables]).unflatten(2, shape)
+
+
+def _positions(shape: Shape, frequencies: int) -> np.ndarray:
+    axes = np.meshgrid(*(np.linspace(-1, 1, count) for count in shape), indexing="ij")
+    points = np.stack(axes, axis=-1).reshape(-1, len(shape))
+    phases = np.kron(points, np.pi / 2 * np.arange(1, frequencies + 1))
+    return np.concatenate([points, np.sin(phases), np.cos(phases)], axis=1)

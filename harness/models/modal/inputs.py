@@ -1,0 +1,69 @@
+"""The input in a form that does not depend on its grid: its coefficients in the training grid's polynomials.
+
+A field's own rim often ends in a corner value that belongs to the next side. Where the training data show that, the
+ends are replaced by the side's own limits, so that the jump does not spread over a cell whose size depends on the grid.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from data_gen.grid import Layout, Shape, side_shape
+from harness.models.base import Boundary
+from harness.models.constants import constant
+from harness.models.modal import bases
+from harness.models.separable import along
+
+JUMP_RATIO, SMALLEST_JUMP = 5.0, 1e-4  # a typical third difference at an end, against the one beside it
+
+
+@dataclass(frozen=True)
+class Inputs:
+    given: Boundary
+    smooth: Boundary  # with any ends that jump mended
+    coefficients: Float[Tensor, "batch features"]
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Inputs":
+        given, smooth = ({side: change(values[side]) for side in values} for values in (self.given, self.smooth))
+        return Inputs(given, smooth, change(self.coefficients))
+
+    def __getitem__(self, rows: slice) -> "Inputs":
+        return self.map(lambda values: values[rows])
+
+
+class Reader(nn.Module):
+    jumps: Tensor
+
+    def __init__(self, layout: Layout, native: Shape, modes: Shape) -> None:
+        super().__init__()
+        self.sides, self.native, self.modes = layout.sides, native, modes
+        self.features = len(layout.inputs) * sum(math.prod(side_shape(modes, side)) for side in self.sides)
+        self.register_buffer("jumps", torch.zeros(len(self.sides), dtype=torch.bool))
+
+    def calibrate(self, boundary: Boundary) -> None:
+        self.jumps.copy_(torch.tensor([_jumps_at_ends(boundary[side]) for side in self.sides]))
+
+    def forward(self, boundary: Boundary) -> Inputs:
+        smooth, coefficients = {}, []
+        for index, side in enumerate(self.sides):
+            values, nodes = boundary[side], tuple(map(int, boundary[side].shape[2:]))
+            mended = along(values, [constant(values, bases.mending, count) for count in nodes])
+            smooth[side] = torch.where(self.jumps[index], mended, values)
+            axes = zip(nodes, side_shape(self.native, side), side_shape(self.modes, side), strict=True)
+            analysis = [constant(values, bases.polynomial_analysis, *sizes, bases.FREE) for sizes in axes]
+            coefficients.append(along(smooth[side], analysis).flatten(1))
+        return Inputs(boundary, smooth, torch.cat(coefficients, dim=1))
+
+
+def _jumps_at_ends(inputs: Float[Tensor, "samples inputs *side"]) -> bool:
+    for axis in range(2, inputs.ndim):
+        if inputs.shape[axis] > 4:
+            roughness = inputs.diff(n=3, dim=axis).abs().movedim(axis, 0)[[0, -1, 1, -2]]
+            typical = roughness.transpose(1, 2).flatten(2).median(2).values
+            if (typical[:2] > JUMP_RATIO * typical[2:] + SMALLEST_JUMP).any():
+                return True
+    return False

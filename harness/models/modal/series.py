@@ -1,0 +1,92 @@
+"""Values on one side, carried into the domain as a series of waves that decay with the depth d in [0, 1]:
+
+    u(d, t) = Σₘ cₘ wₘ(t) exp(±c d) sinh(κₘ (1 − d)) / sinh(κₘ),    κₘ² = ℓ² (Σ kₘ² / ℓₜ² + b) + c².
+
+The lengths ℓ, the screening b and the drift c are learned. cosh replaces sinh if the opposite side is free. A grid gets
+every wave that still shows at its first interior node, so a jump at a corner is sharp on any grid. The profiles span
+about 20 dimensions however many waves there are, and are applied in that form.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from data_gen.grid import SIDES, Shape
+from harness.models.modal import bases
+from harness.models.modal.bases import Pinned
+from harness.models.separable import along
+
+FADED = 9.0  # a wave is left out once it has decayed by exp(−FADED) at the first interior node
+MAX_WAVES = {1: 2048, 2: 384}  # along each axis of a side, by its number of axes
+PROFILE_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Decay:
+    lengths: np.ndarray  # ℓ of each axis, that of x being 1
+    drift: np.ndarray  # c of each axis
+    screening: float
+
+    @classmethod
+    def of(cls, vector: np.ndarray) -> "Decay":
+        """From the learned numbers: b, then log ℓ of each axis after x, then c of each axis."""
+        ndim = len(vector) // 2
+        return cls(np.exp([0, *vector[1:ndim]]), vector[ndim:], float(vector[0]))
+
+
+@dataclass(frozen=True)
+class Series:
+    """The tables for one side of one grid."""
+
+    axis: int
+    analysis: list[Tensor]  # for each axis of the side, (waves, nodes)
+    synthesis: list[Tensor]  # and (nodes, waves)
+    mixing: Float[Tensor, "profiles *waves"]
+    profiles: Float[Tensor, "depths profiles+1"]  # zero on the side itself; the last is one there, and zero elsewhere
+
+    @classmethod
+    def build(cls, side: str, shape: Shape, pinned: Sequence[Pinned], decay: Decay, like: Tensor) -> "Series":
+        axis, end = SIDES[side]
+        analysis, synthesis, squares = [], [], []
+        for other in (other for other in range(len(shape)) if other != axis):
+            aspect = decay.lengths[other] / decay.lengths[axis]
+            size = min(8 * math.ceil(FADED / math.pi * (shape[axis] - 1) * aspect / 8), MAX_WAVES[len(shape) - 1])
+            analysis.append(like.new_tensor(bases.wave_analysis(shape[other], size, pinned[other])))
+            synthesis.append(like.new_tensor(bases.waves(np.linspace(0, 1, shape[other]), size, pinned[other])))
+            squares.append((bases.wavenumbers(size, pinned[other]) / aspect) ** 2)
+        drift = decay.drift[axis] * (-1 if end else 1)
+        rates = np.sqrt(reduce(np.add.outer, squares) + decay.screening * decay.lengths[axis] ** 2 + drift**2)
+        profiles, mixing = _factored_profiles(shape[axis], rates, drift, far_side_pinned=pinned[axis][1 + end])
+        profiles = np.column_stack([profiles, np.arange(shape[axis]) == 0])[:: -1 if end else 1].copy()
+        return cls(axis, analysis, synthesis, like.new_tensor(mixing), like.new_tensor(profiles))
+
+    def __call__(
+        self, values: Float[Tensor, "batch *side"], on_side: Float[Tensor, "batch *side"]
+    ) -> Float[Tensor, "batch ..."]:
+        """The series of `values` inside the domain, and `on_side` at the side's own nodes."""
+        lines = along(along(values, self.analysis)[:, None] * self.mixing, self.synthesis)
+        lines = torch.cat([lines, on_side[:, None]], dim=1)
+        return (self.profiles @ lines.flatten(2)).unflatten(2, values.shape[1:]).movedim(1, 1 + self.axis)
+
+
+def _factored_profiles(
+    count: int, rates: np.ndarray, drift: float, far_side_pinned: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A few profiles, (count, few), and the mixture of them that is each rate's profile, (few, *rates)."""
+    from scipy.interpolate import make_interp_spline  # slow to import
+
+    levels = np.linspace(np.arcsinh(rates.min()) + 1e-9, np.arcsinh(rates.max()) + 1e-3, 96)
+    rate, depth = np.sinh(levels), np.linspace(0, 1, count)[1:, None]
+    reflected = -1 if far_side_pinned else 1
+    sampled = np.exp((drift - rate) * depth) * (1 + reflected * np.exp(-2 * rate * (1 - depth)))
+    sampled /= 1 + reflected * np.exp(-2 * rate)
+    left, singular, right = np.linalg.svd(sampled, full_matrices=False)
+    few = np.count_nonzero(singular >= PROFILE_TOLERANCE * singular[0])
+    mixing = make_interp_spline(levels, right[:few], k=5, axis=1)(np.arcsinh(rates))
+    return np.pad(left[:, :few] * singular[:few], ((1, 0), (0, 0))), mixing
