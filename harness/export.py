@@ -1,0 +1,38 @@
+"""`python -m harness.export`: a saved model as an ONNX file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from data_gen.command import run
+from data_gen.errors import UserError
+
+
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A saved model's folder.")],
+    output: Annotated[Path, Option(metavar="FILE.onnx", help="The file to write.")],
+    resolution: Annotated[
+        str | None, Option(metavar="N|NXxNY", help="The grid of inputs and output; by default, the training grid.")
+    ] = None,
+    allow_plugin: Annotated[bool, Option("--allow-plugin", help="Run the code of a plug-in model.")] = False,
+) -> None:
+    """Write a model as ONNX, for one grid and any batch size, in the units of its training data."""
+    if output.suffix.lower() != ".onnx":
+        raise UserError(f"{output} does not end in .onnx. Name the output FILE.onnx.")
+    from data_gen.grid import parse_resolution, side_shape
+    from harness.api import load
+    from harness.onnx_format import OUTPUT, write_onnx
+
+    surrogate = load(model, allow_plugin=allow_plugin)
+    layout = surrogate.layout
+    shape = parse_resolution(resolution or surrogate.native, layout.ndim)
+    difference = write_onnx(surrogate, shape, output.expanduser())
+    print(f"Wrote {output}. ONNX Runtime agrees with PyTorch to a relative {difference:.1e}.")
+    for side in layout.sides:
+        print(f"  input   {side}: float32 (batch, {len(layout.inputs)}, {str(side_shape(shape, side)).strip('(,)')})")
+    print(f"  output  {OUTPUT}: float32 (batch, {len(layout.variables)}, {str(shape).strip('()')})")
+
+
+if __name__ == "__main__":
+    run(export)

@@ -1,0 +1,52 @@
+"""`python -m harness.predict`: a saved model's field for boundary values from a file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from data_gen.command import run
+
+_WARNINGS_SHOWN = 5
+
+
+def predict(
+    model: Annotated[str, Argument(metavar="MODEL", help="A saved model's folder.")],
+    boundary: Annotated[
+        list[str], Option(metavar="[SIDE=]FILE", help=".npy, .npz or a table, one function a row. Repeat for sides.")
+    ],
+    output: Annotated[Path, Option(metavar="FILE", help="Ends in .npy, .csv, .vtk or .png.")],
+    resolution: Annotated[
+        str | None, Option(metavar="N|NXxNY", help="The output grid; by default, the boundary's own.")
+    ] = None,
+    allow_plugin: Annotated[bool, Option("--allow-plugin", help="Run the code of a plug-in model.")] = False,
+) -> None:
+    """Predict the field for your own boundary values."""
+    from data_gen.boundary_files import read_boundary
+    from data_gen.field_files import check_output, write_field
+    from data_gen.grid import format_resolution
+
+    check_output(output, boundary=boundary)
+    from harness.api import load
+
+    surrogate = load(model, allow_plugin=allow_plugin)
+    sides = read_boundary(boundary, surrogate.layout)
+    count = len(next(iter(sides.values())))
+    check_output(output, count)
+    _warn(surrogate.unfamiliar(sides))
+    field = surrogate.predict(sides, resolution)
+    write_field(output, field, surrogate.layout)
+    variables, grid = ", ".join(surrogate.layout.variables), format_resolution(field.shape[2:])
+    print(f"Wrote {output}: {variables} for {count:,} sample{'s' * (count > 1)} at resolution {grid}.")
+
+
+def _warn(reasons: dict[int, str]) -> None:
+    for sample, reason in list(reasons.items())[:_WARNINGS_SHOWN]:
+        print(f"warning: sample {sample} is far outside the training inputs: {reason}.", file=sys.stderr)
+    if len(reasons) > _WARNINGS_SHOWN:
+        print(f"warning: so are {len(reasons) - _WARNINGS_SHOWN:,} more samples.", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    run(predict)

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from data_gen.errors import UserError
+from harness.models import Operator
+from harness.tracking.pyfunc import model_files
+
+G, H = np.random.default_rng(0).random((2, 30, 8))
+U = G[:, None] * H[:, :, None]
+
+
+class Copy(Operator):
+    def forward(self, boundary, shape):
+        return boundary["left"][:, :, None].expand(-1, -1, shape[0], -1)
+
+
+@pytest.fixture(scope="module")
+def logged(tmp_path_factory):
+    """Logs a surrogate to a real store, and loads it as a user would."""
+    import mlflow
+
+    store = tmp_path_factory.mktemp("store")
+    client = mlflow.MlflowClient(f"sqlite:///{store}/mlflow.db")
+    experiment = client.create_experiment("models", str(store / "artifacts"))
+
+    def log_and_load(surrogate, **config):
+        folder, run = tmp_path_factory.mktemp("model"), client.create_run(experiment).info.run_id
+        surrogate.save(folder)
+        for name, text in model_files().items():
+            (folder / name).write_text(text)
+        client.log_artifacts(run, str(folder), "model")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
+            patch.setenv("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
+            return mlflow.pyfunc.load_model(f"runs:/{run}/model", model_config=config)
+
+    return log_and_load
+
+
+def test_arrays_mappings_and_frames_give_the_surrogate_s_field(logged):
+    surrogate = harness.fit("ridge", G, U)
+    model = logged(surrogate)
+    for boundary in (G, {"left": G}, pd.DataFrame(G), pd.DataFrame({"left": list(G)})):
+        assert np.array_equal(model.predict(boundary), surrogate.predict(G))
+    assert np.array_equal(model.predict(G, params={"resolution": 11}), surrogate.predict(G, 11))
+    assert np.array_equal(logged(surrogate, resolution="6x9").predict(G), surrogate.predict(G, "6x9"))
+    with pytest.warns(UserWarning, match="far outside"):
+        model.predict(G + 50)
+
+
+def test_several_sides(logged):
+    surrogate = harness.fit("ridge", {"left": G, "top": H}, U)
+    model, expected = logged(surrogate), surrogate.predict({"left": G, "top": H})
+    assert np.array_equal(model.predict(pd.DataFrame({"top": list(H), "left": list(G)})), expected)
+    with pytest.raises(UserError, match="an array of values in each"):
+        model.predict(pd.DataFrame({"top": H[0], "left": G[0]}))
+
+
+def test_a_plugin_loads_only_when_allowed(logged):
+    surrogate = harness.fit(f"{__name__}:Copy", G, U)
+    with pytest.raises(UserError, match="plug-in"):
+        logged(surrogate)
+    assert np.array_equal(logged(surrogate, allow_plugin=True).predict(G), surrogate.predict(G))
