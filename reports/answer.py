@@ -21,7 +21,7 @@ class Winner:
     addition: bool
     error: str
     remarks: list[str]
-    cost: str
+    cost: list[str]
 
 
 def winners(study: Study) -> list[Winner]:
@@ -55,7 +55,7 @@ def _remarks(study: Study, criterion: Criterion, ranked: list[Standing]) -> Iter
         yield f"Not ranked, for lack of results: {words.listing(unranked, 4)}."
 
 
-def _cost(scores: Scores, model: str) -> str:
+def _cost(scores: Scores, model: str) -> list[str]:
     training = scores.main_training(model)
     parameters, seconds = scores.parameters(training), scores.train_seconds(training)
     inference = scores.inference_seconds(training, scores.ood_resolution)
@@ -64,7 +64,7 @@ def _cost(scores: Scores, model: str) -> str:
         None if inference is None else f"{words.duration(inference)} a sample at {scores.ood_resolution}",
         None if parameters is None else words.counted(parameters, "parameter"),
     ]
-    return " · ".join(filter(None, parts))
+    return list(filter(None, parts))
 
 
 def unfinished(study: Study) -> str:
@@ -76,7 +76,8 @@ def unfinished(study: Study) -> str:
 
 
 def findings(study: Study) -> list[str]:
-    return [*_exact_ridge(study.scores), *_against_published(study.scores), *_no_better_than_mean(study)]
+    finders = _exact_ridge, _rounding, _against_published, _no_better_than_mean, _against_solver
+    return [finding for find in finders for finding in find(study)]
 
 
 def _of_type(scores: Scores, model_type: str) -> list[str]:
@@ -85,7 +86,8 @@ def _of_type(scores: Scores, model_type: str) -> list[str]:
     ]
 
 
-def _exact_ridge(scores: Scores) -> Iterator[str]:
+def _exact_ridge(study: Study) -> Iterator[str]:
+    scores = study.scores
     natives = [standing(scores, model, Criterion.NATIVE) for model in _of_type(scores, "ridge")]
     exact = [each.error for each in natives if each.worst.values and each.error <= _EXACT]
     if exact:
@@ -95,7 +97,17 @@ def _exact_ridge(scores: Scores) -> Iterator[str]:
         )
 
 
-def _against_published(scores: Scores) -> Iterator[str]:
+def _rounding(study: Study) -> Iterator[str]:
+    exact = [each.model for each in study.rankings.get(Criterion.NATIVE, []) if each.error <= _EXACT]
+    if len(exact) > 1:
+        yield (
+            f"The native errors of {words.listing(exact)} are within a few roundings in single precision, "
+            "so their order means little."
+        )
+
+
+def _against_published(study: Study) -> Iterator[str]:
+    scores = study.scores
     cells = [Cell(scores.main_set, resolution) for resolution in scores.test_resolutions]
     tallies = []
     for model, trainings in scores.models.items():
@@ -115,3 +127,13 @@ def _no_better_than_mean(study: Study) -> Iterator[str]:
                 f"{criterion}: the worst error of {words.listing(poor)} is no lower than that of the mean training "
                 f"field, {words.number(bar)}, which ignores the boundary."
             )
+
+
+def _against_solver(study: Study) -> Iterator[str]:
+    scores, grid = study.scores, study.scores.ood_resolution
+    solver = study.record.solver_seconds.get(grid)
+    if solver and study.drawn:
+        seconds = {model: scores.inference_seconds(scores.main_training(model), grid) or 0 for model in scores.models}
+        slower = [model for model, each in seconds.items() if each > solver]
+        verdict = f"quicker than {words.listing(slower)}" if slower else "slower than every model"
+        yield f"The reference solver takes {words.duration(solver)} a sample at {grid}, which is {verdict}."

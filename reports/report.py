@@ -61,7 +61,8 @@ def _pictures(study: Study, other: Study | None, folder: Path) -> dict[str, list
 
 def _saved(plot: Plot, folder: Path) -> Picture:
     plot.save(folder)
-    return Picture(plot.name, plot.caption, *plot.figure.get_size_inches(), (folder / f"{plot.name}.png").read_bytes())
+    width, height = plot.figure.get_size_inches()
+    return Picture(plot.name, plot.caption, width, height, (folder / f"{plot.name}.png").read_bytes())
 
 
 def publish(folder: Path, destination: Location) -> None:

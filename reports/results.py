@@ -31,7 +31,7 @@ class Row(NamedTuple):
     parameters: int | None
     train_seconds: float | None
     inference_seconds: float | None  # a sample, at the test resolution
-    version: int = VERSION
+    version: int
 
 
 def tidy(record: SweepRecord) -> list[Row]:
@@ -44,7 +44,7 @@ def _job_rows(record: SweepRecord, job: JobRecord) -> Iterator[Row]:
     for cell in map(Cell._make, product(record.test_sets, record.test_resolutions)):
         inference = _rounded(job.inference_seconds.get(cell.resolution))
         for metric in record.metrics:
-            yield Row(*identity, *cell, metric, *_outcome(job, cell, metric), *facts, inference)
+            yield Row._make((*identity, *cell, metric, *_outcome(job, cell, metric), *facts, inference, VERSION))
 
 
 def _outcome(job: JobRecord, cell: Cell, metric: str) -> tuple[float | None, str]:

@@ -1,6 +1,7 @@
 """Error against training time, parameters and inference time."""
 
 from collections.abc import Iterator, Sequence
+from math import nan
 
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
@@ -21,12 +22,12 @@ def costs(study: Study) -> Iterator[Plot]:
     yield from _plot(study, "inference", f"inference time at {grid} (s a sample)", seconds, solver)
 
 
-def _errors(scores: Scores, training: Training) -> tuple[float | None, float | None]:
-    """Natively, and at the worst other resolution."""
+def _errors(scores: Scores, training: Training) -> tuple[float, float]:
+    """Natively, and at the worst other resolution. NaN is not drawn."""
     native = scores.native_cell(training)
     others = [Cell(scores.main_set, grid) for grid in scores.test_resolutions if grid not in training.natives]
-    worst = max(plottable(scores.score(training, cell).mean for cell in others), default=None)
-    return (scores.score(training, native).mean or None if native else None), worst
+    worst = max(plottable(scores.score(training, cell).mean for cell in others), default=nan)
+    return (scores.score(training, native).mean if native else None) or nan, worst
 
 
 def _plot(

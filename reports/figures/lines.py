@@ -41,7 +41,7 @@ def convergence(study: Study) -> Iterator[Plot]:
 
 
 def _curves(study: Study, trainings: Sequence[Training]) -> Figure:
-    figure = Figure(figsize=(WIDTH, 4.0))
+    figure = Figure(figsize=(WIDTH, 4.6))
     panels = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     for axes, (key, name) in zip(panels, _CURVES.items(), strict=True):
         for training in trainings:

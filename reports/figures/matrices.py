@@ -57,6 +57,7 @@ def _matrix(sheet: Sheet, box: Box, scores: Scores, rows: list[Training], tested
     found = [[scores.score(training, Cell(scores.main_set, grid)) for grid in tested] for training in rows]
     means = np.array([[score.mean for score in row] for row in found], float)
     sheet.picture(box, np.ma.masked_invalid(means), _COLOURS, scale)
+    sheet.frame(box)
     width = box.width / len(tested)
     for (row, column), mean in np.ndenumerate(means):
         cell = Box(box.left + column * width, box.top + row * _ROW, width, _ROW)
@@ -78,6 +79,6 @@ def _labels(sheet: Sheet, box: Box, margin: float, trained: list[str], tested: l
         sheet.text(box.left - 0.06, box.top + (row + 0.5) * _ROW, resolution, "right")
     for column, resolution in enumerate(tested):
         sheet.text(box.left + (column + 0.5) * box.width / len(tested), box.top + box.height + 0.12, resolution)
-    upright = {"rotation": 90, "rotation_mode": "anchor", "color": FAINT, "size": 8}
-    sheet.text(box.left - margin + 0.2, box.top + box.height / 2, "trained at", **upright)
+    middle = box.top + box.height / 2
+    sheet.text(box.left - margin + 0.2, middle, "trained at", color=FAINT, size=8, rotation=90, rotation_mode="anchor")
     sheet.text(box.left + box.width / 2, box.top + box.height + 0.29, "tested at", color=FAINT, size=8)

@@ -42,10 +42,10 @@ class Sheet:
             aspect="auto",
             interpolation="none" if values.shape[1] <= box.width * DPI else "antialiased",
         )
-        self.frame(box)
 
     def colour_bar(self, box: Box, colours: Colormap, scale: Normalize, title: str) -> None:
         self.picture(box, np.linspace(0, 1, 128)[None], colours, Normalize(0, 1))
+        self.frame(box)
         for value, label in _ticks(scale, int(box.width / 0.4)):
             x = box.left + box.width * float(scale(value))
             self.frame(Box(x, box.top + box.height, 0, 0.03), FAINT)

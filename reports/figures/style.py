@@ -73,8 +73,9 @@ def laid_out(figure: Figure, legend: Sequence[tuple[Artist, str]] = ()) -> Figur
     if legend:
         handles, labels = zip(*legend, strict=True)
         columns = max(1, min(4, int(figure.get_figwidth() / (0.35 + 0.068 * max(map(len, labels))))))
-        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-        figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
+        rows = math.ceil(len(labels) / columns)
+        figure.legend(handles, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+        figure.set_figheight(figure.get_figheight() + 0.2 * rows)
     ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06).execute(figure)
     return figure
 

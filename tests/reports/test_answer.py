@@ -23,16 +23,23 @@ def test_the_answer_names_the_best_model_of_each_kind():
         ("modal_lpfno", "0.00400"),
     ]
     assert native.remarks == ["Next: modal_lpfno, 1.00e-4.", "Best of the paper's: fno2d, 0.00200."]
-    assert transfer.cost == "2.5 min to train at 64 · 0.16 ms a sample at 64 · 109,000 parameters"
-    exact, published, poor, _ = answer.findings(study)
+    assert transfer.cost == ["2.5 min to train at 64", "0.16 ms a sample at 64", "109,000 parameters"]
+    exact, published, poor, _, solver = answer.findings(study)
+    assert solver == "The reference solver takes 0.40 ms a sample at 64, which is quicker than tencoder and fno2d."
     assert exact.startswith("Ridge regression is exact on its own grid, to a relative error of 1.00e-7")
     assert published.endswith("5 of 9 for tencoder, 7 of 9 for fno2d and 8 of 9 for lpfno.")
     assert poor.startswith("Other resolutions: the worst error of fno2d and tencoder is no lower")
 
 
 def test_ridge_is_called_exact_only_when_it_is():
-    record = sweeps.sweep([])
+    record = sweeps.sweep([], solver_seconds={})
     assert answer.findings(Study(replace(record, jobs=(sweeps.job(record, "ridge", "32", factor=3e4),)))) == []
+
+
+def test_an_order_that_rounding_decides_is_called_so():
+    record = sweeps.sweep(["ridge"], ["32"])
+    study = Study(replace(record, jobs=(*record.jobs, sweeps.job(record, "modal_lpfno", "32", factor=2e-3))))
+    assert answer.findings(study)[1].startswith("The native errors of ridge and modal_lpfno are within a few roundings")
 
 
 def test_a_model_cannot_win_by_failing_its_hardest_training():
