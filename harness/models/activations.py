@@ -1,4 +1,4 @@
-"""The activations that a model's options may name, each with its derivative."""
+"""The activations that a model's options may name. Each also comes in two forms that write into a given buffer."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -12,13 +12,30 @@ ActivationName = Literal["gelu", "relu", "silu", "tanh"]
 
 class Activation(NamedTuple):
     function: Callable[[Tensor], Tensor]
-    backward: Callable[[Tensor, Tensor, Tensor], Tensor]  # (w, z, function(z)) -> w * function'(z)
+    write: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- function(z)
+    scale_by_slope: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- w * function'(z)
 
 
 _aten = torch.ops.aten
 ACTIVATIONS: dict[ActivationName, Activation] = {
-    "gelu": Activation(functional.gelu, lambda w, z, _: _aten.gelu_backward(w, z)),
-    "relu": Activation(functional.relu, lambda w, z, _: _aten.threshold_backward(w, z, 0)),
-    "silu": Activation(functional.silu, lambda w, z, _: _aten.silu_backward(w, z)),
-    "tanh": Activation(torch.tanh, lambda w, _, a: _aten.tanh_backward(w, a)),
+    "gelu": Activation(
+        functional.gelu,
+        lambda w, z: _aten.gelu.out(z, out=w),
+        lambda w, z: _aten.gelu_backward.grad_input(w, z, grad_input=w),
+    ),
+    "relu": Activation(
+        functional.relu,
+        lambda w, z: torch.clamp(z, min=0, out=w),
+        lambda w, z: _aten.threshold_backward.grad_input(w, z, 0, grad_input=w),
+    ),
+    "silu": Activation(
+        functional.silu,
+        lambda w, z: _aten.silu.out(z, out=w),
+        lambda w, z: _aten.silu_backward.grad_input(w, z, grad_input=w),
+    ),
+    "tanh": Activation(
+        torch.tanh,
+        lambda w, z: torch.tanh(z, out=w),
+        lambda w, z: _aten.tanh_backward.grad_input(w, z.tanh(), grad_input=w),
+    ),
 }

@@ -2,7 +2,7 @@
 
     u = activation(h W1 + b1) W2 + b2
 
-The hidden layer is the widest thing in the model, so a CPU sees it a cache-sized chunk of nodes at a time. The squared
+The hidden layer is the widest thing in the model, so it is made a cache-sized chunk of nodes at a time. The squared
 error is a sum over nodes, so each chunk's gradient is taken while the chunk is still in the cache, and nothing of the
 hidden layer is stored or computed twice.
 """
@@ -17,7 +17,8 @@ from torch.autograd.function import once_differentiable
 from harness.models.activations import ACTIVATIONS, Activation, ActivationName
 from harness.models.pointwise import Features, Pointwise
 
-CHUNK_VALUES = 2**18  # of the hidden layer
+CPU_CHUNK_VALUES = 2**19  # of the hidden layer
+GPU_CHUNK_VALUES = 2**26
 
 
 class Head(nn.Module):
@@ -41,7 +42,7 @@ class Head(nn.Module):
         return _SquaredError.apply(ACTIVATIONS[self.activation], self._chunk_rows(features), goals, rows, *parameters)
 
     def _chunk_rows(self, features: Features) -> int:
-        return max(1, CHUNK_VALUES // self.hidden.weight.shape[-1] if features.is_cpu else features.numel())
+        return max(1, (CPU_CHUNK_VALUES if features.is_cpu else GPU_CHUNK_VALUES) // self.hidden.weight.shape[-1])
 
 
 class _SquaredError(torch.autograd.Function):
@@ -50,19 +51,20 @@ class _SquaredError(torch.autograd.Function):
         w1, b1, w2, b2 = weights
         residual, d_rows = b2 - target, torch.empty_like(rows)
         d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
+        buffers = rows.new_empty(2, min(chunk, len(rows)), w1.shape[1])
         for h, r, d_h in zip(rows.split(chunk), residual.split(chunk), d_rows.split(chunk), strict=True):
-            z = torch.addmm(b1, h, w1)
-            a = activation.function(z)
+            z, a = buffers[:, : len(h)]
+            activation.write(a, torch.addmm(b1, h, w1, out=z))
             r.addmm_(a, w2)
             d_w2.addmm_(a.T, r)
-            d_z = activation.backward(r @ w2.T, z, a)
+            d_z = activation.scale_by_slope(torch.mm(r, w2.T, out=a), z)
             d_w1.addmm_(h.T, d_z)
             d_b1 += d_z.sum(0)
             torch.mm(d_z, w1.T, out=d_h)
-        ctx.save_for_backward(-residual, d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True))
+        ctx.save_for_backward(d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True))
         return residual.square().sum()
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *(2 * scale * half for half in ctx.saved_tensors)
+        return None, None, None, *(2 * scale * half for half in ctx.saved_tensors)

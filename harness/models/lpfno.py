@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
 from data_gen.grid import Layout, Shape
 from data_gen.interpolation import resampling_matrix
@@ -23,7 +24,7 @@ from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
 from harness.models.spectral import FourierBlock, FourierOptions, count_parameters
 
-PIECE_VALUES = 2**22  # in one layer's features
+PIECE_VALUES = 2**20  # in one layer's features
 
 
 class BranchOptions(FourierOptions):
@@ -94,6 +95,9 @@ class LPFNO(Operator):
         products = torch.cat([turn_back(lifting_product(*pair), side) for side, pair in factors.items()], 1)
         hidden = ACTIVATIONS[self.options.activation].function(self.field_block(to_features(products)))
         return from_features(self.projection(hidden).squeeze(0))
+
+    def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
+        return functional.mse_loss(self(boundary, tuple(field.shape[2:])), field, reduction="sum")
 
     def piece_size(self, shape: Shape) -> int:
         on_side = 2 * self.options.embedding * math.prod(shape) // min(shape)

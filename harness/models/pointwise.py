@@ -8,6 +8,9 @@ networks of one size that run side by side, such as the two branches of LP-FNO.
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn import functional
+
+from data_gen.grid import Shape
 
 Features = Float[Tensor, "groups ... batch _"]
 
@@ -21,9 +24,12 @@ def from_features(features: Float[Tensor, "*nodes batch channels"]) -> Float[Ten
     return features.permute(-2, -1, *range(features.ndim - 3, -1, -1))
 
 
-def affine(features: Features, weight: Tensor, bias: Tensor) -> Features:
-    rows = features.reshape(len(weight), -1, features.shape[-1])
-    return torch.baddbmm(bias, rows, weight).view(*features.shape[:-1], weight.shape[-1])
+def resized(features: Features, nodes: Shape) -> Features:
+    """Cut or continued by zeros to `nodes`, at the high end of each axis."""
+    changes = [new - old for new, old in zip(nodes, features.shape[1:-2], strict=True)]
+    return (
+        functional.pad(features, [0] * 4 + [end for n in changes[::-1] for end in (0, n)]) if any(changes) else features
+    )
 
 
 class Pointwise(nn.Module):
@@ -36,4 +42,6 @@ class Pointwise(nn.Module):
         self.bias = nn.Parameter(torch.empty(groups, 1, outputs).uniform_(-bound, bound))
 
     def forward(self, features: Features) -> Features:
-        return affine(features, self.weight, self.bias)
+        return torch.baddbmm(self.bias, features.flatten(1, -2), self.weight).view(
+            *features.shape[:-1], self.weight.shape[-1]
+        )

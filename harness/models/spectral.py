@@ -6,6 +6,8 @@ R is a complex matrix for each kept wavenumber, stored as two real parameters. T
 side beyond its end, so the period is the same length on every grid, and they are all that tells the layers position.
 """
 
+import math
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -14,8 +16,8 @@ from torch.nn import functional
 from data_gen.grid import Shape
 from data_gen.options import Options
 from harness.models.activations import ACTIVATIONS, ActivationName
-from harness.models.fourier import Spectrum, add_inverse, transform, wavenumbers
-from harness.models.pointwise import Features, Pointwise, affine
+from harness.models.fourier import Weights, fourier_layer, wavenumbers
+from harness.models.pointwise import Features, Pointwise, resized
 
 
 class FourierOptions(Options):
@@ -36,15 +38,8 @@ def count_parameters(model: nn.Module) -> int:
     return sum(parameter.numel() for parameter in model.parameters()) - imaginary
 
 
-def _mix(spectrum: Spectrum, real: Tensor, imaginary: Tensor) -> Spectrum:
-    """X R = X Re(R) + (i X) Im(R)."""
-    re, im = spectrum.view(len(spectrum), 2, -1).unbind(1)
-    turned = torch.stack([-im, re], 1).view(spectrum.shape)
-    return torch.bmm(spectrum, real).baddbmm_(turned, imaginary)
-
-
 class FourierLayer(nn.Module):
-    """F^-1 R F h + h W + b, initialised as the original FNO is."""
+    """R, W and b, initialised as in the original FNO."""
 
     def __init__(self, ndim: int, width: int, modes: int, groups: int) -> None:
         super().__init__()
@@ -54,31 +49,14 @@ class FourierLayer(nn.Module):
         self.imaginary = nn.Parameter(torch.rand(size) / width**2)
         self.skip = Pointwise(width, width, groups)
 
-    def forward(
-        self, features: Features, periods: Shape, nodes: Shape, before: Tensor | None, after: Pointwise | None
-    ) -> Features:
-        """The layer on the first `nodes` of each period, with the linear maps on either side of it folded in."""
-        weight, bias = self.skip.weight, self.skip.bias
-        if before is not None:
-            weight = torch.bmm(before, weight)
-        parts = [self._kept(part, periods, before) for part in (self.real, self.imaginary)]
-        spectrum = _mix(transform(features, periods, self.modes), *parts)
-        if after is not None:
-            weight, bias = torch.bmm(weight, after.weight), after(bias)
-            spectrum = torch.bmm(spectrum.view(len(weight), -1, spectrum.shape[-1]), after.weight)
-        if features.shape[1:-2] != nodes:
-            features = features[(slice(None), *map(slice, nodes))]
-        return add_inverse(affine(features, weight, bias), spectrum, periods, self.modes)
-
-    def _kept(self, part: Tensor, periods: Shape, before: Tensor | None) -> Tensor:
-        """One part of R, as a matrix for each group and each wavenumber that the grid holds."""
+    def weights(self, periods: Shape) -> Weights:
+        """Those of the wavenumbers that the grid holds."""
+        parts: list[Tensor] = [self.real, self.imaginary]
         for axis, period in enumerate(periods):
             kept = wavenumbers(period, self.modes, axis == 0)
-            if len(kept) < part.shape[1 + axis]:
-                part = part.narrow(1 + axis, self.modes + kept.start if axis else 0, len(kept))
-        if before is not None:
-            part = before[:, None] @ part.flatten(1, -3)
-        return part.flatten(0, -3)
+            if len(kept) < self.real.shape[1 + axis]:
+                parts = [part.narrow(1 + axis, self.modes + kept.start if axis else 0, len(kept)) for part in parts]
+        return Weights(parts[0].flatten(1, -3), parts[1].flatten(1, -3), self.skip.weight, self.skip.bias)
 
 
 class FourierBlock(nn.Module):
@@ -97,12 +75,21 @@ class FourierBlock(nn.Module):
         """
         nodes = tuple(features.shape[1:-2])
         periods = tuple(padded(count, self.options.padding) for count in nodes)
-        lift: Tensor | None = torch.cat([self.lift.weight, self.lift.bias], 1)
-        zeros = [end for count, period in zip(nodes[::-1], periods[::-1], strict=True) for end in (0, period - count)]
-        features = functional.pad(functional.pad(features, (0, 1), value=1.0), (0, 0, 0, 0, *zeros))
+        weights = [layer.weights(periods) for layer in self.layers]
+        weights[0] = weights[0].preceded_by(torch.cat([self.lift.weight, self.lift.bias], 1))
+        if then is not None and _folding_pays(weights[-1], features):
+            weights[-1], then = weights[-1].followed_by(then), None
+        features = resized(functional.pad(features, (0, 1), value=1.0), periods)
         features = features.expand(len(self.lift.weight), *features.shape[1:]).contiguous()
-        *inner, last = self.layers
-        for layer in inner:
-            features = ACTIVATIONS[self.options.activation].function(layer(features, periods, periods, lift, None))
-            lift = None
-        return last(features, periods, nodes, lift, then)
+        activation, modes = ACTIVATIONS[self.options.activation].function, self.options.modes
+        for layer in weights[:-1]:
+            features = activation(fourier_layer(features, layer, modes, periods))
+        features = fourier_layer(features, weights[-1], modes, nodes)
+        return features if then is None else then(features)
+
+
+def _folding_pays(weights: Weights, features: Features) -> bool:
+    """Whether R has fewer rows for the next map to act on than the features have. An export has no one batch size."""
+    return not torch.compiler.is_exporting() and 2 * math.prod(weights.real.shape[1:3]) < math.prod(
+        features.shape[1:-1]
+    )

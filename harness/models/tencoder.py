@@ -4,10 +4,11 @@
 
 Average pooling brings any number of nodes to `latent`, the decoder works up from there to four times as many, and
 bilinear interpolation gives the grid asked for. Its kernels are sized in cells, so it is tied to its training grid.
-The paper gives the layers and their total of 5,573 weights, but not their sizes; those here come to 5,537.
+The paper gives the layers and their total of 5,573 weights, but not their sizes; those here come to 5,697.
 """
 
 import numpy as np
+import torch
 from jaxtyping import Float
 from pydantic import Field
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ from harness.models.orientation import shape_from_left, turn_back, unless_one_si
 
 class TencoderOptions(Options):
     width: int = Field(16, ge=2)  # the encoder's channels
-    rank: int = Field(8, ge=2)  # the channels of the product and of the decoder
+    rank: int = Field(8, ge=1)  # the channels of the product and of the decoder
     latent: int = Field(16, ge=2, le=2048)  # the nodes left by pooling
     activation: ActivationName = "gelu"
 
@@ -50,11 +51,10 @@ class Tencoder(Operator):
         encoder = [(len(layout.inputs), width // 2), (width // 2, width), (width, width)]
         self.encoder = nn.ModuleList(nn.Conv1d(inputs, outputs, 5, padding=2) for inputs, outputs in encoder)
         self.factors = nn.Conv1d(width, 2 * rank, 3, padding=1)  # A and B
-        decoder = [(rank, rank, 1), (rank, rank, 2), (rank, rank, 1), (rank, rank // 2, 2)]
+        decoder = [(rank, 1), (rank, 1), (rank, 1), (rank, 2), (len(layout.variables), 2)]
         self.decoder = nn.ModuleList(
-            nn.ConvTranspose2d(inputs, outputs, 2 + stride, stride, padding=1) for inputs, outputs, stride in decoder
+            nn.ConvTranspose2d(rank, outputs, 2 + stride, stride, padding=1) for outputs, stride in decoder
         )
-        self.output = nn.ConvTranspose2d(rank // 2, len(layout.variables), 3, padding=1)
 
     @classmethod
     def unsupported(cls, layout: Layout, options: TencoderOptions) -> str | None:
@@ -66,9 +66,8 @@ class Tencoder(Operator):
         for layer in self.encoder:
             values = activation(layer(values))
         values = values @ constant(values, _pooling, values.shape[-1], self.options.latent)
-        field = lifting_product(*self.factors(values).chunk(2, 1))
-        for layer in self.decoder:
-            field = activation(layer(field))
-        field = self.output(field)
+        field = lifting_product(*self.factors(values).chunk(2, 1)).contiguous(memory_format=torch.channels_last)
+        for index, layer in enumerate(self.decoder):
+            field = layer(activation(field) if index else field)
         x, y = (constant(field, _linear_interpolation, field.shape[-1], n) for n in shape_from_left(shape, side))
         return turn_back(x.T @ (field @ y), side)

@@ -72,5 +72,5 @@ def test_lpfno_on_every_layout(layout, options):
 
 @pytest.mark.parametrize("layout", ["left", "variables"])
 def test_the_head_in_chunks_with_a_short_last_one(layout, monkeypatch):
-    monkeypatch.setattr(head, "CHUNK_VALUES", 32 * 50)
+    monkeypatch.setattr(head, "CPU_CHUNK_VALUES", 32 * 50)
     check("fno2d", (9, 13), layout, **SMALL["fno2d"])
