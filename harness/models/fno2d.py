@@ -15,14 +15,14 @@ from harness.models.base import Boundary, Operator
 from harness.models.head import Head
 from harness.models.orientation import shape_from_left, turn_back, turn_to_left, unless_one_side_in_2d
 from harness.models.pointwise import Features, from_features, to_features
-from harness.models.spectral import FourierBlock, FourierOptions, count_parameters
+from harness.models.spectral import MAX_CHANNELS, FourierBlock, FourierOptions, count_parameters
 
 HEAD_RATIO = 8  # the head's hidden channels for each of the layers'
 PIECE_VALUES = 2**21  # in one layer's features
 
 
 class FNO2dOptions(FourierOptions):
-    width: int = Field(16, ge=1)
+    width: int = Field(16, ge=1, le=MAX_CHANNELS)
 
 
 def in_zero_field(values: Float[Tensor, "batch inputs ny"], nx: int) -> Float[Tensor, "batch inputs nx ny"]:

@@ -22,19 +22,19 @@ from harness.models.constants import constant
 from harness.models.lifting import Across, Along, lifting_product, projected_product
 from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
-from harness.models.spectral import FourierBlock, FourierOptions, count_parameters
+from harness.models.spectral import MAX_CHANNELS, MAX_DEPTH, FourierBlock, FourierOptions, count_parameters
 
 PIECE_VALUES = 2**20  # in one layer's features
 
 
 class BranchOptions(FourierOptions):
-    embedding: int = Field(64, ge=1)
-    rank: int = Field(16, ge=1)  # the channels of the product
+    embedding: int = Field(64, ge=1, le=MAX_CHANNELS)
+    rank: int = Field(16, ge=1, le=MAX_CHANNELS)  # the channels of the product
 
 
 class LPFNOOptions(BranchOptions):
     coordinates: bool = False  # position along the side, from -1 to 1, as further input channels
-    field_layers: int = Field(0, ge=0)  # Fourier layers on the whole grid, after the product
+    field_layers: int = Field(0, ge=0, le=MAX_DEPTH)  # Fourier layers on the whole grid, after the product
 
 
 def resampled(values: Float[Tensor, "*other _"], nodes: int) -> Float[Tensor, "*other _"]:

@@ -4,6 +4,7 @@ They are what `harness.bench` times ours against, and they can be used in a swee
 axis, so each end gets half of `padding`.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -13,6 +14,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from data_gen.grid import Layout, Shape
+from data_gen.samples import Samples
 from harness.models.activations import ACTIVATIONS
 from harness.models.base import Boundary, Operator
 from harness.models.fno2d import HEAD_RATIO, FNO2dOptions, in_zero_field
@@ -62,6 +64,11 @@ class _Peer(Operator):
         if find_spec("neuralop") is None:
             return "it needs neuraloperator; install that with `pip install 'liftbench[peer]'`"
         return unless_one_side_in_2d(layout)
+
+    def calibrate(self, data: Sequence[Samples[Tensor]]) -> None:
+        """neuraloperator notes its padding on first seeing a grid. Done under the compiler, that compiles it twice."""
+        for samples in data:
+            self.forward(samples[:1].boundary, samples.shape)
 
 
 class PeerFNO2d(_Peer):

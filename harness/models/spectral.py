@@ -9,20 +9,25 @@ side beyond its end, so the period is the same length on every grid, and they ar
 import math
 
 import torch
+from jaxtyping import Float
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from data_gen import limits
 from data_gen.grid import Shape
 from data_gen.options import Options
 from harness.models.activations import ACTIVATIONS, ActivationName
 from harness.models.fourier import Weights, fourier_layer, wavenumbers
 from harness.models.pointwise import Features, Pointwise, resized
 
+MAX_DEPTH = 256
+MAX_CHANNELS = 4096
+
 
 class FourierOptions(Options):
-    modes: int = Field(16, ge=1)
-    depth: int = Field(4, ge=1)
+    modes: int = Field(16, ge=1, le=limits.MAX_NODES)
+    depth: int = Field(4, ge=1, le=MAX_DEPTH)
     activation: ActivationName = "gelu"
     padding: float = Field(0.125, ge=0, le=4)  # as a fraction of the side
 
@@ -64,11 +69,13 @@ class FourierBlock(nn.Module):
 
     def __init__(self, ndim: int, inputs: int, width: int, options: FourierOptions, groups: int = 1) -> None:
         super().__init__()
+        count = options.depth * groups * (2 * options.modes) ** ndim * width**2
+        limits.require_memory(16 * count, "training these Fourier layers", "Use fewer modes, channels or layers.")
         self.options = options
         self.lift = Pointwise(inputs, width, groups)
         self.layers = nn.ModuleList(FourierLayer(ndim, width, options.modes, groups) for _ in range(options.depth))
 
-    def forward(self, features: Features, then: Pointwise | None = None) -> Features:
+    def forward(self, features: Float[Tensor, "1 ... batch _"], then: Pointwise | None = None) -> Features:
         """The block, followed by the map `then`. All groups get the same input.
 
         h0 is never formed: it is (g, 1) times (Q, q), so the first layer transforms those few channels instead.

@@ -23,9 +23,9 @@ from harness.models.orientation import shape_from_left, turn_back, unless_one_si
 
 
 class TencoderOptions(Options):
-    width: int = Field(16, ge=2)  # the encoder's channels
-    rank: int = Field(8, ge=1)  # the channels of the product and of the decoder
-    latent: int = Field(16, ge=2, le=2048)  # the nodes left by pooling
+    width: int = Field(16, ge=2, le=1024)  # the encoder's channels
+    rank: int = Field(8, ge=1, le=1024)  # the channels of the product and of the decoder
+    latent: int = Field(16, ge=2, le=256)  # the nodes left by pooling
     activation: ActivationName = "gelu"
 
 

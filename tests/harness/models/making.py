@@ -1,11 +1,13 @@
 """Models and random data for the tests of this folder."""
 
+import pytest
 import torch
 
 from data_gen.grid import Layout, all_sides, side_shape
 from data_gen.samples import Samples
 from harness.models import model_class
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 CUBE = ((-1.0, 1.0),) * 3
 LAYOUTS = {
     "left": Layout(),
@@ -55,3 +57,21 @@ def assert_near(actual, expected, tolerance=1e-5):
         found = (actual if name is None else actual[name]).detach().cpu()
         assert found.shape == wanted.shape, name
         assert (found - wanted).norm() <= tolerance * wanted.norm(), name
+
+
+def calibrated(name, layout=LAYOUTS["left"], native=(12, 10), seed=0, **options):
+    """A model as training starts it. The test is skipped if it cannot take the layout."""
+    kind = model_class(name)
+    if reason := kind.unsupported(layout, kind.Options.parse(options)):
+        pytest.skip(reason)
+    model = build(name, layout, native, seed, **options)
+    with torch.no_grad():
+        model.calibrate([related_samples(layout, native, 24, seed)])
+    return model
+
+
+def related_samples(layout, shape, count, seed=0):
+    """Noise, plus a part of the field that follows from the input, for the models that are fitted by regression."""
+    samples = random_samples(layout, shape, count, seed)
+    level = sum(values.flatten(1).mean(1) for values in samples.boundary.values())
+    return Samples(samples.boundary, 0.1 * samples.field + level.view(-1, *[1] * (1 + len(shape))))

@@ -7,10 +7,9 @@ import torch
 
 from harness.models import head
 from tests.harness.models import oracle
-from tests.harness.models.making import LAYOUTS, assert_near, build, gradients, random_samples, stirred
+from tests.harness.models.making import DEVICES, LAYOUTS, assert_near, build, gradients, random_samples, stirred
 
 SMALL = {"fno2d": {"modes": 3, "width": 4}, "lpfno": {"modes": 3, "embedding": 6, "rank": 4}}
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 def check(name, shape, layout="left", device="cpu", **options):

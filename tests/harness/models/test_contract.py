@@ -1,0 +1,138 @@
+"""What every model in the registry must do. A new one is covered as soon as it is listed."""
+
+import copy
+import inspect
+import sys
+
+import pytest
+import safetensors.torch
+import torch
+from beartype import beartype
+from jaxtyping import TypeCheckError, jaxtyped
+
+from harness.models import MODELS, lifting, model_class
+from tests.harness.models.making import LAYOUTS, assert_near, calibrated, gradients, random_samples
+
+every_model = pytest.mark.parametrize("name", MODELS)
+LEFT, GRID = LAYOUTS["left"], (12, 10)
+
+
+@pytest.fixture(scope="module")
+def checked_shapes():
+    """Every function and method under harness.models checks its tensors against their annotated shapes."""
+    for name in MODELS:
+        model_class(name)
+    modules = [module for name, module in sys.modules.items() if name.startswith("harness.models.")]
+    classes = {value for module in modules for value in vars(module).values() if _is_ours(value, inspect.isclass)}
+    with pytest.MonkeyPatch.context() as patch:
+        for owner in (*modules, *classes):
+            for name, value in list(vars(owner).items()):
+                if _is_ours(value, inspect.isfunction) and (shapes := _shapes_of(value)):
+                    patch.setattr(value, "__annotations__", shapes)
+                    patch.setattr(owner, name, jaxtyped(value, typechecker=beartype))
+        yield
+
+
+def _shapes_of(function):
+    return {name: hint for name, hint in function.__annotations__.items() if "jaxtyping" in str(hint)}
+
+
+def _is_ours(value, is_kind):
+    return is_kind(value) and (value.__module__ or "").startswith("harness.models.")
+
+
+def test_the_shapes_are_really_checked(checked_shapes):
+    with pytest.raises(TypeCheckError):
+        lifting.lifting_product(torch.ones(2, 3, 5), torch.ones(2, 1, 5))
+
+
+@every_model
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_it_takes_any_grid_or_says_why_it_cannot_take_the_layout(name, layout, checked_shapes):
+    layout, kind = LAYOUTS[layout], model_class(name)
+    if reason := kind.unsupported(layout, kind.Options()):
+        assert len(layout.sides) > 1 or layout.ndim > 2, f"one side of a rectangle is refused: {reason}"
+        assert "side" in reason or "3-D" in reason
+        return
+    small = {"modes": 4} if name == "lpfno" else {}  # the default takes 400 MB for three faces
+    model = calibrated(name, layout, (8, 6, 7)[: layout.ndim], **small)
+    for shape in [(8, 6, 7), (4, 4, 4), (13, 13, 13), (5, 18, 6)]:
+        samples = random_samples(layout, shape[: layout.ndim], 2)
+        field = model(samples.boundary, samples.shape)
+        assert field.shape == samples.field.shape
+        assert field.dtype == torch.float32
+        assert field.isfinite().all()
+
+
+@every_model
+def test_a_sample_does_not_depend_on_the_others_in_its_piece(name):
+    model, samples = calibrated(name), random_samples(LEFT, GRID, 5)
+    pieces = [samples[:1], samples[1:]]
+    assert_near(torch.cat([model(piece.boundary, GRID) for piece in pieces]), model(samples.boundary, GRID))
+    assert all(size is None or size >= 1 for size in map(model.piece_size, [GRID, (8192, 8192)]))
+
+
+@every_model
+def test_squared_error_is_that_of_forward_and_reaches_every_weight(name):
+    model, samples = calibrated(name, LAYOUTS["variables"]), random_samples(LAYOUTS["variables"], GRID)
+    boundary = {"left": samples.boundary["left"].requires_grad_()}
+    plain = (model(boundary, GRID) - samples.field).square().sum()
+    loss = model.squared_error(boundary, samples.field)
+    assert_near(loss, plain)
+    assert_near(gradients(loss, model, boundary), gradients(plain, model, boundary), 1e-4)
+
+
+@every_model
+def test_the_gradient_in_g_is_the_slope_of_the_prediction(name):
+    model, samples = calibrated(name), random_samples(LEFT, GRID)
+    values, direction = samples.boundary["left"].requires_grad_(), random_samples(LEFT, GRID, seed=1).boundary["left"]
+
+    def score(at):
+        return (model({"left": at}, GRID).double() * samples.field).sum()
+
+    (slope,) = torch.autograd.grad(score(values), values)
+    difference = (score(values + 0.05 * direction) - score(values - 0.05 * direction)) / 0.1
+    assert (slope * direction).sum().item() == pytest.approx(difference.item(), rel=0.03, abs=1e-5)
+    assert slope.any() == (name != "mean_field")
+
+
+@every_model
+def test_its_state_is_all_tensors_and_is_all_that_it_needs(name):
+    model, other, boundary = calibrated(name), calibrated(name, seed=1), random_samples(LEFT, (9, 15)).boundary
+    assert not torch.equal(other(boundary, (9, 15)), model(boundary, (9, 15)))
+    stored = safetensors.torch.save({key: value.contiguous() for key, value in model.state_dict().items()})
+    other.load_state_dict(safetensors.torch.load(stored))
+    assert torch.equal(other(boundary, (9, 15)), model(boundary, (9, 15)))
+
+
+@every_model
+def test_the_same_seed_gives_the_same_bits(name):
+    samples = random_samples(LEFT, GRID)
+    boundary = {"left": samples.boundary["left"].requires_grad_()}
+    models = calibrated(name), calibrated(name)
+    first, second = (gradients(model.squared_error(boundary, samples.field), model, boundary) for model in models)
+    assert all(torch.equal(first[key], second[key]) for key in first)
+
+
+@every_model
+def test_a_grid_first_seen_in_inference_mode_can_be_trained_on(name):
+    model, samples = calibrated(name), random_samples(LEFT, (19, 23 + list(MODELS).index(name)))
+    with torch.inference_mode():
+        expected = (model(samples.boundary, samples.shape) - samples.field).square().sum()
+    loss = model.squared_error({"left": samples.boundary["left"].requires_grad_()}, samples.field)
+    loss.backward()
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+
+
+@every_model
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_gives_the_cpus_field_also_from_a_graph(name):
+    model, samples = calibrated(name, native=(32, 32)), random_samples(LEFT, (32, 32))
+    on_gpu, boundary = copy.deepcopy(model).cuda(), samples.map(torch.Tensor.cuda).boundary
+    with torch.no_grad():
+        field = on_gpu(boundary, samples.shape)
+        if model.capturable:
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+                field = on_gpu(boundary, samples.shape)
+            graph.replay()
+        assert_near(field, model(samples.boundary, samples.shape), 1e-4)
