@@ -1,0 +1,80 @@
+"""The figures as plain text, a line at a time, because a whole run takes minutes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+Row = dict[str, Any]
+
+
+class Column(NamedTuple):
+    title: str
+    key: str
+    width: int
+    show: Callable[[Any], str] = str
+
+
+def _milliseconds(title: str, key: str) -> Column:
+    return Column(f"{title} ms", key, 12, lambda seconds: f"{1e3 * seconds:,.2f}")
+
+
+def _megabytes(title: str, key: str) -> Column:
+    return Column(f"{title} MB", key, 8, lambda size: f"{size / 1e6:,.0f}")
+
+
+_SIZE, _OURS = Column("N", "nodes", 4), _milliseconds("ours", "seconds")
+_SPEED_UP = Column("speed-up", "speed_up", 9, "{:.1f}x".format)
+_TIMES = [
+    Column("model", "model", 11),
+    _SIZE,
+    Column("batch", "batch", 5),
+    _OURS,
+    _milliseconds("eager", "eager_seconds"),
+    _milliseconds("compiled", "compiled_seconds"),
+    _SPEED_UP,
+]
+_COSTS = [
+    Column("of rate", "share_of_product_rate", 7, "{:.0%}".format),
+    _megabytes("ours", "peak_bytes"),
+    _megabytes("peer", "peer_peak_bytes"),
+    Column("share", "memory_share", 5, "{:.0%}".format),
+]
+_OPTIONS = Column("", "options", 0, lambda options: " ".join(f"{key}={value}" for key, value in options.items()))
+_TABLES = {
+    "training": ("A training step and its peak memory, beside neuraloperator", [*_TIMES, *_COSTS, _OPTIONS]),
+    "inference": ("One call of predict, beside neuraloperator", [*_TIMES, _OPTIONS]),
+    "data": (
+        "Poisson data, beside SciPy's prefactored splu",
+        [_SIZE, Column("samples", "samples", 7), _OURS, _milliseconds("splu", "splu_seconds"), _SPEED_UP],
+    ),
+}
+
+
+def heading(machine: Mapping[str, Any]) -> str:
+    return (
+        f"{machine['device']} ({machine['name']}), threads: {machine['threads']}, torch {machine['torch']}; "
+        f"matrix-product rate {machine['product_rate'] / 1e9:,.0f} GFLOP/s"
+    )
+
+
+def header(part: str) -> str:
+    title, columns = _TABLES[part]
+    return f"\n{title}\n" + " ".join(column.title.rjust(column.width) for column in columns).rstrip()
+
+
+def line(part: str, row: Row) -> str:
+    cells = ((show(row[key]) if key in row else "-").rjust(width) for _, key, width, show in _TABLES[part][1])
+    failures = (f"\n    the {way} peer failed: {cause}" for way, cause in row.get("peer_failures", {}).items())
+    return " ".join(cells).rstrip() + "".join(failures)
+
+
+def summary(rows: Sequence[Row]) -> str:
+    groups = defaultdict(list)
+    for row in rows:
+        if "group" in row and "speed_up" in row:
+            groups[row["model"], row["group"]].append(row["speed_up"])
+    return "".join(
+        f"{model}, {group}: geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x\n"
+        for (model, group), ratios in groups.items()
+    )

@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from data_gen.errors import UserError
+from harness.benchmarks import networks, suite, tables
+from harness.benchmarks.cases import Case, Choice, Machine
+from harness.benchmarks.networks import Measurement
+from harness.benchmarks.timing import seconds_each
+
+MACHINE = Machine("cpu", 1, 0)
+
+
+def test_a_tiny_run_without_ray_or_mlflow(tmp_path):
+    for blocked in ("ray", "mlflow"):
+        (tmp_path / f"{blocked}.py").write_text("raise ImportError('not installed')")
+    arguments = "--model fno2d --size 8 --batch 4 --width 4 --modes 2 --peer eager --seconds 0 --json figures.json"
+    command = [sys.executable, "-m", "harness.bench", *arguments.split()]
+    printed = subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
+    report = json.loads((tmp_path / "figures.json").read_text())
+    (training,), (inference,), (data,) = report["training"], report["inference"], report["data"]
+    assert (training["nodes"], training["batch"], training["options"]) == (8, 4, {"width": 4, "modes": 2})
+    assert 0 < training["share_of_product_rate"] < 1
+    assert training["peak_bytes"] > 1e6
+    for row, peer in [(training, "eager_seconds"), (inference, "eager_seconds"), (data, "splu_seconds")]:
+        assert row["speed_up"] == pytest.approx(row[peer] / row["seconds"])
+        assert f"{row['speed_up']:.1f}x" in printed
+
+
+@pytest.mark.parametrize(
+    ("compiled", "speed_up", "memory_share"),
+    [(Measurement(3, 800), 3, 0.25), (Measurement(9, 200), 5, 0.5), (RuntimeError("no compiler\nmore"), 5, 0.25)],
+)
+def test_the_peer_gets_the_better_of_its_two_ways(compiled, speed_up, memory_share, monkeypatch):
+    def measure(_, machine, case):
+        outcome = {None: Measurement(1, 100), False: Measurement(5, 400), True: compiled}[case.options.get("compile")]
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    monkeypatch.setattr(suite, "in_fresh_process", measure)
+    (case,) = Choice(["lpfno"], [32]).training()
+    row = suite._compare(networks.training_step, MACHINE, case, case.peers("best"))
+    assert (row["speed_up"], row["memory_share"]) == (speed_up, memory_share)
+    assert ("no compiler" in tables.line("training", row)) == isinstance(compiled, Exception)
+
+
+def test_the_warm_up_is_left_out_and_the_run_is_long_enough():
+    runs = []
+
+    def timed(count):
+        runs.append(0.01 * count + 30 * (not runs))
+        return runs[-1], count
+
+    assert seconds_each(timed, 1.0) == pytest.approx(0.01)
+    assert 1 <= runs[-1] < 2
+
+
+def test_the_summary_is_a_geometric_mean_for_each_group():
+    rows = [{"model": "m", "group": group, "speed_up": ratio} for group, ratio in [("a", 2), ("a", 8), ("b", 3)]]
+    assert tables.summary(rows) == "m, a: geometric mean 4.0x, least 2.0x\nm, b: geometric mean 3.0x, least 3.0x\n"
+
+
+def test_operations_are_counted_in_place_too():
+    counts = [networks.training_operations(MACHINE, Case("fno2d", 16, batch, {}, "")) for batch in (1, 2)]
+    head = 3 * 2 * 16**2 * (16 * 128 + 128)
+    mixing = 3 * 3 * (9 * 17) * 8 * 16**2  # three full layers, on the wavenumbers that a period of 17 holds
+    assert head + mixing < counts[1] - counts[0] < 3 * (head + mixing)
+
+
+def test_the_defaults_are_the_papers_and_width_means_each_models_own_option():
+    cases = Choice().training()
+    assert {(case.model, case.batch) for case in cases} == {("lpfno", 128), ("fno2d", 128), ("tencoder", 8)}
+    assert {case.nodes for case in cases} == {32, 64, 128}
+    assert {case.batch for case in Choice().inference()} == {1, 256}
+    wide = Choice(["lpfno", "fno2d"], [45], width=24).training()
+    assert [case.options for case in wide] == [{"embedding": 24}, {"width": 24}]
+    assert {45, 100, 256} < {case.nodes for case in Choice(untuned=True).training()}
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        (Choice(["lpfnoo"]), "lpfno"),
+        (Choice(sizes=[2]), "limits"),
+        (Choice(["tencoder"], modes=4), "tencoder.modes"),
+        (Choice(["fno2d"], width=0), "fno2d.width"),
+        (Choice(["ridge"]), "closed form"),
+    ],
+)
+def test_a_bad_choice_is_refused_before_any_timing(choice, message):
+    with pytest.raises(UserError, match=message):
+        choice.training()
