@@ -16,7 +16,7 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turns a library's complaint about a file into a message that names the file."""
     if not path.is_file():
         raise UserError(f"{path} is a folder; name the files in it." if path.is_dir() else f"{path} does not exist.")
-    complaints = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, *errors)
+    complaints: tuple[type[Exception], ...] = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, *errors)
     try:
         yield
     except UserError:

@@ -131,6 +131,12 @@ def _node_order(table: Table) -> np.ndarray:
     return np.argsort(places)
 
 
+def _smooth(values: np.ndarray) -> bool:
+    """Whether the rows are smooth functions that run on into the first column."""
+    bend, size = np.abs(np.diff(values, 2)), np.ptp(values)
+    return bool(bend.max() <= 0.25 * size and bend[:, 0].max() <= 2 * bend[:, 1:].max() + 1e-9 * size)
+
+
 def _require_only_values(table: Table, along: dict[str, tuple[float, float]]) -> None:
     """Refuse a table of rows in which a row or column may well be something other than values."""
     values, (axis, span) = table.values, list(along.items())[-1]
@@ -154,9 +160,7 @@ def _require_only_values(table: Table, along: dict[str, tuple[float, float]]) ->
             f"line {table.lines[0]} could be a function, or a header of node numbers or positions. "
             "Start it with # if it is a header, or else put a row of column names above it"
         )
-    elif rows > 2 and (
-        (_counts(values[:, 0]) and fractional) or _are_positions(values[:, 0], span) and np.ptp(values[0])
-    ):
+    elif rows > 2 and not _smooth(values) and (_counts(values[:, 0]) or _are_positions(values[:, 0], span)):
         doubt = (
             "the first column could be values, or row numbers or positions. Add a header that calls it "
             f"sample or {axis}, or that names every column alike (g0,g1,...)"

@@ -27,10 +27,10 @@ _COARSEST_DEFAULT = 8  # nodes along an axis
 class SplitOptions(Options):
     """A count that is left out is a tenth of the dataset for validation and for test, and the rest for training."""
 
-    seed: int = Field(0, ge=0)
-    train_samples: int | None = Field(None, ge=1, strict=True)
-    validation_samples: int | None = Field(None, ge=1, strict=True)
-    test_samples: int | None = Field(None, ge=1, strict=True)
+    seed: int = Field(default=0, ge=0)
+    train_samples: int | None = Field(default=None, ge=1, strict=True)
+    validation_samples: int | None = Field(default=None, ge=1, strict=True)
+    test_samples: int | None = Field(default=None, ge=1, strict=True)
 
 
 class ImportedSource(Source):

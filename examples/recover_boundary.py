@@ -11,7 +11,7 @@ import torch
 import harness
 from data_gen.generated import DataOptions, GeneratedSource
 
-SHAPE, NOISE, SMOOTHING = (32, 32), 1e-3, 1e-4
+SHAPE, NOISE, SMOOTHING = (32, 32), 1e-3, 3e-5
 SENSORS = np.s_[:, 2:5:2, 1:-1]  # two lines of nodes, two and four cells from the left side
 
 

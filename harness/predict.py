@@ -1,5 +1,7 @@
 """`python -m harness.predict`: a saved model's field for boundary values from a file."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -49,4 +51,6 @@ def _warn(reasons: dict[int, str]) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # walking torch's objects, on import and again at exit, is a fifth of this short command's time
+    atexit.register(gc.freeze)
     run(predict)

@@ -9,14 +9,16 @@ from typer import Argument, Option
 def import_command(
     files: Annotated[list[Path], Argument(metavar="FILE...", help=".npz, .npy, HDF5, .mat, .parquet or text.")],
     output: Annotated[str, Option(metavar="DATASET", help="A new folder.")],
-    field: Annotated[str, Option(metavar="u,v", help="The arrays or columns to predict.")] = "",
-    sides: Annotated[str, Option(metavar="left,top", help="The sides that carry the input, or `all`.")] = "",
+    field: Annotated[list[str] | None, Option(metavar="u,v", help="The arrays or columns to predict.")] = None,
+    sides: Annotated[
+        list[str] | None, Option(metavar="left,top", help="The sides that carry the input, or `all`.")
+    ] = None,
     axes: Annotated[
         str, Option(metavar="sample,y,x", help="The arrays' axes in order, from: sample, variable, x, y, z.")
     ] = "",
     boundary_field: Annotated[
-        str, Option(metavar="[SIDE=]q,...", help="The input, if it is not the field's own rim.")
-    ] = "",
+        list[str] | None, Option(metavar="[SIDE=]q,...", help="The input, if it is not the field's own rim.")
+    ] = None,
     extent: Annotated[
         str, Option(metavar="X0,X1,Y0,Y1", help="The domain, if the file has no coordinates or others are wanted.")
     ] = "",
@@ -38,10 +40,10 @@ def import_command(
     from data_gen.importing.request import Request
 
     request = Request.from_text(
-        field=field,
-        sides=sides,
+        field=",".join(field or ()),
+        sides=",".join(sides or ()),
         axes=axes,
-        boundary_field=boundary_field,
+        boundary_field=",".join(boundary_field or ()),
         extent=extent,
         coordinates=coordinates,
         resolution=resolution,

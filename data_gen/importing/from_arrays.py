@@ -123,7 +123,7 @@ class ArrayFile:
         """Turned round along any axis whose coordinates fall, as an image's y does."""
         falling = {axis for axis, nodes in zip(self.space, self.nodes or (), strict=False) if nodes[0] > nodes[-1]}
         own = [axis for axis in self.space if axis in part.axes]
-        return np.flip(values, [2 + place for place, axis in enumerate(own) if axis in falling])
+        return np.flip(values, tuple(2 + place for place, axis in enumerate(own) if axis in falling))
 
     def _side(self, side: str, field: np.ndarray, extra: Mapping[tuple[str, str], np.ndarray]) -> Sequence[np.ndarray]:
         rim = field[side_index(side)]

@@ -43,7 +43,9 @@ def _array(path: Path, name: str, flat_shape: Shape) -> StoredArray:
     if not (rows := pq.read_metadata(path).num_rows):
         raise UserError(f"{path} has no rows.")
     first = _unnest(next(_batches(path, [name], 1))[name], None, f"{path}: '{name}'", 0)
-    shape = flat_shape if flat_shape and first[0].size == math.prod(flat_shape) else first.shape[1:]
+    if flat_shape and first.ndim > 2:
+        raise UserError(f"--shape does not apply: '{name}' in {path} has the shape {first.shape[1:]}. Leave it out.")
+    shape = flat_shape if flat_shape and first.size == math.prod(flat_shape) else first.shape[1:]
 
     def blocks(axis: int, count: int) -> Iterator[np.ndarray]:
         if axis != 0:

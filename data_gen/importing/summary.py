@@ -14,7 +14,7 @@ class Summary:
         self._ranges: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # the least and greatest of each value over samples
 
     def add(self, samples: Samples[np.ndarray]) -> None:
-        inner = (..., *[slice(1, -1)] * (len(samples.shape) - 1))  # a corner also belongs to the next side
+        inner = (slice(None),) * 2 + (slice(1, -1),) * (len(samples.shape) - 1)  # corners belong to two sides
         for side in all_sides(len(samples.shape)):
             self._widen(side, samples.field[side_index(side)][inner], (0,))
         self._widen("field", samples.field, (0, *range(2, samples.field.ndim)))

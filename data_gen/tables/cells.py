@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 WHITESPACE = " "
-SEPARATORS = (";", "\t", ",", WHITESPACE)  # of two that fit a line equally well, the first
+SEPARATORS = ("\t", ";", ",", WHITESPACE)  # of two that fit a line equally well, the first
 
 _TYPOGRAPHY = str.maketrans({"−": "-", "\u00a0": None, "\u202f": None, "d": "e", "D": "e"})  # Fortran writes 1D-3
 _NUMBER = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf|infinity)", re.IGNORECASE)
@@ -15,6 +15,9 @@ SPREADSHEET_ERROR = r"#(N/[AD]|NV|[A-ZÄÖÜ¡¿/0]+[!?])"
 _ATTEMPT = re.compile(
     rf"^[-+−(~<>≈$€]*\s*[.,]?\d|\d[.,]\d|^({SPREADSHEET_ERROR}|n/?a|nan|[-+]?inf|null|none|missing|err\w*|[-–?*#]+)$",
     re.IGNORECASE,
+)
+_NAME_OR_TITLE = re.compile(  # y=0.5, g(0.5), g0.5, a date, or two words
+    r"[=@_]|\w\s*[(\[:]|^[^\W\d]+-?\d|\d+([-./])\d\d\1\d\d(?:\d\d)?\b|[^\W\d]{2}\b.*\b[^\W\d]{2}"
 )
 
 
@@ -52,7 +55,7 @@ def is_number(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     """Whether a cell stands where a number was meant, such as 1.5, `1.5 K`, `n/a` or `#DIV/0!`; `y=0.5` is a name."""
-    return bool(_ATTEMPT.search(cell)) and not re.search(r"[=@_]|\w\s*[(\[:]|^[^\W\d]+-?\d", cell)
+    return bool(_ATTEMPT.search(cell)) and not _NAME_OR_TITLE.search(cell)
 
 
 def fit(line: str, separator: str) -> int:

@@ -73,6 +73,7 @@ def test_tables_as_people_save_them_give_the_clean_result(tmp_path, text):
     "text",
     [
         COLUMN,
+        "Inlet profile at Mach 0.3\n02.01.2024\n" + COLUMN,
         "Inlet, run 3\n\ng\n" + COLUMN,
         COLUMN.replace(".", ","),
         "Temperatur\r\n" + COLUMN.replace(".", ",").replace("\n", ";\r\n"),
@@ -147,6 +148,13 @@ def test_any_text_gives_values_or_a_message(tmp_path_factory, pieces):
         assert np.isfinite(read(tmp_path_factory.mktemp("t"), "".join(pieces))["left"]).all()
     except UserError as error:
         assert "cannot read" not in str(error)
+
+
+def test_clean_tables_that_resemble_ambiguous_ones_are_read(tmp_path):
+    y = np.linspace(0, 2, 17)
+    for values in (np.arange(4)[:, None] + np.sin(y), np.outer([-1, -0.5, 0, 0.5, 1], np.cos(y))):
+        assert np.array_equal(read(tmp_path, columns("", *values.T))["left"][:, 0], values)
+    assert read(tmp_path, "300.125\n350\n375.875\n400\n")["left"].tolist() == [[[300.125, 350, 375.875, 400]]]
 
 
 def test_inputs_and_sides_are_matched_by_name(tmp_path):
