@@ -41,11 +41,11 @@ def winners(study: Study) -> list[Winner]:
 def _remarks(study: Study, criterion: Criterion, ranked: list[Standing]) -> Iterator[str]:
     best, *others = ranked
     pairs = [pair for pair in study.comparisons if (pair.criterion, pair.better) == (criterion, best.model)]
+    of_paper = next((each for each in ranked if each.model not in study.scores.additions), best)
     if tied := [pair.worse for pair in pairs if not pair.distinct]:
         yield f"Cannot be told apart from {words.listing(tied)}."
-    elif others:
+    elif others and others[0] is not of_paper:
         yield f"Next: {others[0].model}, {words.number(others[0].error)}."
-    of_paper = next((each for each in ranked if each.model not in study.scores.additions), best)
     if of_paper is not best:
         yield f"Best of the paper's: {of_paper.model}, {words.number(of_paper.error)}."
     if best.trouble:

@@ -3,7 +3,7 @@
 import base64
 import difflib
 from bisect import bisect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import jinja2
@@ -14,10 +14,8 @@ from data_gen.redaction import redact
 from harness.records import OK, SweepRecord
 from reports import answer, words
 from reports.figures.fields import MOST_VARIABLES
-from reports.figures.matrices import score_scale
-from reports.figures.style import SCORE_COLOURS
+from reports.figures.style import SCORE_COLOURS, decades
 from reports.published import CITATION
-from reports.scores import Scores
 from reports.study import MOST_MODELS_DRAWN, Study
 from reports.tables.table import Table
 
@@ -41,7 +39,7 @@ def page(
         loader=jinja2.PackageLoader("reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["redact"] = redact
-    environment.globals["shade"] = _shading(study.scores)
+    environment.globals["shade"] = _shading(tables.values())
     return environment.get_template("index.html").render(
         record=study.record,
         facts=_facts(study),
@@ -61,10 +59,11 @@ def page(
     )
 
 
-def _shading(scores: Scores) -> Callable[[float], str]:
-    """From an error to its colour in the heat maps, made pale enough for dark text."""
+def _shading(tables: Iterable[Table]) -> Callable[[float], str]:
+    """From an error to a colour that is pale enough for dark text, on one scale for all the tables."""
+    scale = decades((error for table in tables for error in table.ranked_values), 6)
     levels = np.linspace(0, 1, 64)
-    bounds = score_scale(scores).inverse(levels[1:]).tolist()
+    bounds = scale.inverse(levels[1:]).tolist()
     colours = [to_hex(colour, keep_alpha=True) for colour in SCORE_COLOURS(levels, alpha=0.35)]
     return lambda error: colours[bisect(bounds, error)]
 

@@ -31,7 +31,9 @@ class Score:
 
     @property
     def mean(self) -> float | None:
-        return sum(value / len(self.values) for value in self.values) if self.values else None
+        """Taken about the first value, so that equal values have exactly that mean, and no spread."""
+        values = self.values
+        return values[0] + sum((value - values[0]) / len(values) for value in values) if values else None
 
     @property
     def spread(self) -> float | None:

@@ -59,7 +59,7 @@ def fields(study: Study) -> Iterator[Plot]:
     for case, variable in product((case for case in _cases(study) if case.cells), variables):
         pairs = {kind: [_pair(study, *place, kind, variable) for place in case.cells.items()] for kind in _KINDS}
         errors = [np.abs(pair[1] - pair[0]) for kind in _KINDS for pair in pairs[kind]]
-        scale = decades((float(np.quantile(error, share)) for error in errors for share in (0.25, 1)), 7)
+        scale = _error_scale(errors)
         for kind in _KINDS:
             yield _plot(study, case, kind, variable, pairs[kind], scale)
 
@@ -94,6 +94,11 @@ def _plot(study: Study, case: Case, kind: str, variable: int, pairs: list[np.nda
 def _field_scale(truths: list[np.ndarray]) -> Normalize:
     low, high = min(truth.min() for truth in truths), max(truth.max() for truth in truths)
     return Normalize(low, high) if low < high else Normalize(low - 1, high + 1)
+
+
+def _error_scale(errors: list[np.ndarray]) -> LogNorm:
+    """Down to the lowest first quartile: the least error of all is a zero crossing."""
+    return decades((value for each in errors if each.any() for value in np.quantile(each[each > 0], (0.25, 1))), 7)
 
 
 def _sample_note(study: Study, training: Training, cell: Cell, kind: str) -> str:

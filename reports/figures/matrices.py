@@ -19,14 +19,13 @@ _WIDEST = 5.6
 _COLOURS = SCORE_COLOURS.with_extremes(bad="#eef0f3")
 
 
-def score_scale(scores: Scores) -> LogNorm:
-    """The one scale of the heat maps and of the shading in the page's tables."""
+def _scale(scores: Scores) -> LogNorm:
     cells = [Cell(scores.main_set, resolution) for resolution in scores.test_resolutions]
     return decades(scores.score(training, cell).mean for training in scores.jobs for cell in cells)
 
 
 def matrices(study: Study) -> Iterator[Plot]:
-    scores, scale = study.scores, score_scale(study.scores)
+    scores, scale = study.scores, _scale(study.scores)
     trained, tested = _thinned(scores.train_resolutions), _thinned(scores.test_resolutions)
     left = 0.4 + 0.075 * max(map(len, trained))
     inner = max(1.7, len(tested) * max(0.62, 0.09 * max(map(len, tested))))

@@ -66,6 +66,10 @@ class Table:
         return [line for block in self.blocks for line in block]
 
     @property
+    def ranked_values(self) -> list[float | None]:
+        return [line.entries[i].value for line in self.lines for i, column in enumerate(self.columns) if column.ranked]
+
+    @property
     def groups(self) -> list[tuple[str, int]]:
         """The upper header row as (name, columns spanned); empty if there is none."""
         groups = [(name, len(list(same))) for name, same in groupby(column.group for column in self.columns)]
@@ -102,7 +106,7 @@ def count_entry(count: int | None) -> Entry:
 
 
 def seconds_entry(seconds: float | None) -> Entry:
-    return ABSENT if seconds is None else Entry(words.duration(seconds), seconds)
+    return Entry(words.duration(seconds), seconds) if seconds else ABSENT
 
 
 def mark_best(columns: Sequence[Column], lines: Sequence[Line]) -> list[Line]:

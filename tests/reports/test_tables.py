@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from harness.records import MISSING
 from reports import words
 from reports.results import tidy
-from reports.scores import Scores
+from reports.scores import Score, Scores
 from reports.tables import errors, latex, plain
 from reports.tables import sweep as sweep_tables
 from tests.reports import sweeps
@@ -42,6 +42,10 @@ def test_table2_gives_mean_spread_and_the_published_line():
     ridge = read(table)[2]
     assert (ridge["Model"], ridge["Addition"]) == ("ridge", "True")
     assert float(ridge["Tested at: 64, standard deviation"]) == pytest.approx(4e-4)
+
+
+def test_equal_seeds_have_no_spread():
+    assert {(score.mean, score.spread) for count in range(2, 12) for score in [Score((0.1,) * count)]} == {(0.1, 0)}
 
 
 def test_all_ninety_published_values_stand_under_ours():
