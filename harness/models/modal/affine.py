@@ -1,8 +1,8 @@
 """Part (b): an affine map of the input's coefficients, fitted by ridge regression.
 
-On a nonlinear problem, plain cross-validation lets the fit lean on directions in which the inputs barely vary, with
-weights so large that the small changes from another grid or family ruin it. So the regularisation is also kept above a
-share of what the fit leaves unexplained. On a linear problem that is rounding error, and nothing is lost.
+On a nonlinear problem, plain cross-validation lets the fit lean on directions in which the inputs barely vary. Its
+weights are then so large that another grid or family ruins it, and the product has to unlearn them. So the strength is
+at least the share of the fields' variation that the fit leaves unexplained. On a linear problem that is rounding error.
 """
 
 import math
@@ -15,14 +15,11 @@ from data_gen import limits
 from data_gen.grid import Shape
 from harness.models.regression import STRENGTHS, Regression
 
-MISFIT_SHARE = 1e-2  # holds the weights that fit a misfit to 1 / (2 √share) = 5 times a typical response
-
 
 def steady_strength(regression: Regression, variation: float) -> float:
     """`variation` is the fields' own sum of squares about their mean, in the units of the regression's targets."""
     best = min(STRENGTHS, key=regression.cross_validated)
-    steady = [each for each in STRENGTHS if each * variation >= MISFIT_SHARE * regression.cross_validated(each)]
-    return max(best, min(steady, default=max(STRENGTHS)))
+    return max(best, regression.cross_validated(best) / variation) if variation else best
 
 
 class Affine(nn.Module):

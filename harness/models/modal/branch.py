@@ -27,6 +27,7 @@ from harness.models.regression import Regression, exact
 from harness.models.separable import along
 
 DEPTHS = (np.arange(1, 9) / 9) ** 2  # as shares of the domain, closest near the side
+ESTIMATE_STRENGTH = 1e-2  # as a share of part (b)'s: what the estimate smooths away, the network never sees
 
 
 class FourierBlock(nn.Module):
@@ -68,7 +69,7 @@ class Branch(nn.Module):
             found += [layers[rows, :, -1 - depths if SIDES[side][1] else depths].flatten(1, 2) for side in self.sides]
             return along(torch.cat(list(map(exact, found)), dim=1), matrices).movedim(1, -1).flatten(1)
 
-        self.estimate.adopt(Regression(inputs.coefficients, lines, field[0].numel()), strength)
+        self.estimate.adopt(Regression(inputs.coefficients, lines, field[0].numel()), ESTIMATE_STRENGTH * strength)
 
 
 def _cosines(nodes: Shape) -> np.ndarray:
