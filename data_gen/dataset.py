@@ -30,7 +30,9 @@ class Shard:
 
 
 def samples_per_shard(layout: Layout, shape: Shape, itemsize: int = 4) -> int:
-    return max(1, min(512, SHARD_BYTES // (itemsize * len(layout.variables) * math.prod(shape))))
+    """A power of two, so that shards start where the solvers' batches do."""
+    fitting = SHARD_BYTES // (itemsize * len(layout.variables) * math.prod(shape))
+    return 2 ** int(math.log2(max(1, min(512, fitting))))
 
 
 def write_shard(folder: Location, index: int, samples: Samples[np.ndarray]) -> Shard:

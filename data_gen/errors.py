@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+from data_gen.redaction import redact
+
 
 class UserError(ValueError):
     """Something that the user can put right. The message names the cause and the fix."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 class DamagedError(UserError):

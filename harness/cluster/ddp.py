@@ -1,11 +1,11 @@
 """Trains one job on several workers with Ray Train. Checkpoints and retries are the job's own."""
 
 import ipaddress
-import logging
 import os
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +14,7 @@ import psutil
 import ray
 import torch
 import torch.distributed as dist
-from ray.train import ControllerError, FailureConfig, RunConfig, ScalingConfig
+from ray.train import ControllerError, FailureConfig, LoggingConfig, RunConfig, ScalingConfig, WorkerGroupError
 from ray.train.torch import TorchConfig, TorchTrainer
 
 from harness.cluster.context import Context
@@ -26,10 +26,9 @@ from harness.jobs.store import Store
 
 
 def train_distributed(context: Context, job: Job, store: Store, placement: Placement) -> None:
-    """Returns with the training over, or not begun because the cluster was busy."""
+    """Returns with the training over, or not begun because the cluster was busy. It fails as a Ray task would."""
 
     def rank() -> None:
-        logging.getLogger("ray.train").setLevel(logging.ERROR)
         worker.run_rank(job, store, enter(context, placement))
 
     with TemporaryDirectory(prefix="liftbench-train-") as scratch:
@@ -48,7 +47,10 @@ def train_distributed(context: Context, job: Job, store: Store, placement: Place
             trainer.fit()
         except ControllerError as error:
             if "timed out" not in str(error):
-                raise
+                raise ray.exceptions.RayError(str(error)) from None
+        except WorkerGroupError as error:
+            causes = error.worker_failures.values()
+            raise next(filter(worker.is_storage_error, causes), ray.exceptions.RayError(str(error))) from None
         finally:
             with suppress(OSError):
                 trainer.run_config.storage_filesystem.delete_dir(trainer.run_config.storage_path)
@@ -57,8 +59,13 @@ def train_distributed(context: Context, job: Job, store: Store, placement: Place
 def _run_config(store: Store, name: str) -> RunConfig:
     """Ray Train insists on storage that every worker can reach, although nothing is kept there."""
     system, path = (store.folder / f".train-{name}").in_filesystem()
-    failures = FailureConfig(max_failures=0, controller_failure_limit=0)
-    return RunConfig(name=name, storage_filesystem=system, storage_path=path, failure_config=failures)
+    return RunConfig(
+        name=name,
+        storage_filesystem=system,
+        storage_path=path,
+        failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+        logging_config=LoggingConfig(log_level="ERROR"),
+    )
 
 
 class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
@@ -68,10 +75,8 @@ class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
             return super().on_start(worker_group, replace(backend_config, backend=backend))
         # Torch's TCP rendezvous listens on every interface, whatever address it is given.
         size, url = len(worker_group), Path(backend_config.file).as_uri()
-        join = dist.init_process_group
-        ray.get(
-            [worker_group.execute_single_async(i, join, backend, url, world_size=size, rank=i) for i in range(size)]
-        )
+        join = partial(dist.init_process_group, backend, url, world_size=size)
+        ray.get([worker_group.execute_single_async(rank, lambda own: join(rank=own), rank) for rank in range(size)])
         return None
 
 

@@ -29,7 +29,8 @@ def enter(context: Context, placement: Placement) -> torch.device:
     return choose_device(None if placement.gpus else "cpu")
 
 
-@ray.remote(max_calls=0, max_retries=0)  # by default, a process that used a GPU is not reused
+# Otherwise a process that used a GPU is not reused, and a trial's task is confined to the trial's placement group.
+@ray.remote(max_calls=0, max_retries=0, scheduling_strategy="DEFAULT")
 def _run(context: Context, job: Job, store: Store, placement: Placement) -> None:
     device = enter(context, placement)
     worker.run(job, store, device)
@@ -70,8 +71,8 @@ def launch(context: Context, job: Job, store: Store, wanted: Placement) -> None:
         try:
             _attempt(context, job, store, startup.capacity().fitted(wanted))
         except ray.exceptions.RayError as error:
-            if (cause := _storage_error(error)) is not None:
-                raise cause from None
+            if isinstance(error, ray.exceptions.RayTaskError) and worker.is_storage_error(error.cause):
+                raise error.cause from None
             progress = read_outcome(files.progress)
             deaths = 0 if progress and progress.steps > furthest and files.checkpoint.is_file() else deaths + 1
             furthest = max(furthest, progress.steps if progress else 0)
@@ -89,10 +90,3 @@ def _attempt(context: Context, job: Job, store: Store, placement: Placement) -> 
     alone = replace(placement, workers=1)
     memory = 2 ** math.floor(math.log2(job.memory))  # rounded, so that Ray sees few kinds of task
     ray.get(_run.options(num_cpus=alone.threads, num_gpus=alone.gpus, memory=memory).remote(context, job, store, alone))
-
-
-def _storage_error(error: BaseException) -> OSError | None:
-    for cause in [getattr(error, "cause", None), *getattr(error, "worker_failures", {}).values()]:
-        if isinstance(cause, OSError) and cause.errno in worker.STORAGE_ERRORS:
-            return OSError(cause.errno, cause.strerror)
-    return None

@@ -36,9 +36,10 @@ class _TrialRunner(tune.Trainable):
     """It holds no CPU itself: its workers do, as for any job, and a trial that held one could starve them."""
 
     def step(self) -> dict[str, Any]:
-        context, *rest = self.config["errand"].arguments
-        context.enter()
-        launch(context, *rest)
+        try:
+            launch(*self.config["errand"].arguments)
+        except OSError as error:  # of the storage; trying again would not help
+            return {"done": True, "trouble": str(error)}
         return {"done": True}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -55,9 +56,10 @@ class _Searches(Searcher):
         self._searches, self._context, self._store = searches, context, store
         self._placement, self._observer = placement, observer
         self._running: dict[str, Trial] = {}
+        self.trouble = ""  # what ended the search early
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        for search in sorted(self._searches, key=lambda search: len(search.trials)):
+        for search in () if self.trouble else sorted(self._searches, key=lambda search: len(search.trials)):
             if trial := search.advance(self._store.finished, running=list(self._running.values())):
                 self._running[trial_id] = trial
                 self._observer.started(trial.job)
@@ -68,9 +70,7 @@ class _Searches(Searcher):
         trial = self._running.pop(trial_id)
         trial.outcome = self._store.finished(trial.job)
         if trial.outcome is None:
-            raise UserError(
-                f"the outcome of {trial.job.name} could not be stored. Check that {self._store.home} has room."
-            )
+            self.trouble = (result or {}).get("trouble") or f"Ray Tune could not run {trial.job.name}."
         self._observer.ended(trial.job)
 
 
@@ -92,10 +92,11 @@ def run_searches(
     logging.getLogger("ray.tune").setLevel(logging.ERROR)
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     resources = tune.PlacementGroupFactory([{"memory": 1}], bundle_label_selector=[here])
+    searcher = _Searches(searches, context, store, placement, observer)
     with TemporaryDirectory(prefix="liftbench-tune-") as scratch:  # the store is what a search resumes from
         tune.run(
             _TrialRunner,
-            search_alg=_Searches(searches, context, store, placement, observer),
+            search_alg=searcher,
             num_samples=-1,
             max_concurrent_trials=at_once,
             resources_per_trial=resources,
@@ -103,5 +104,8 @@ def run_searches(
             max_failures=4,
             storage_path=scratch,
             callbacks=[_Ticks(observer)],
+            raise_on_failed_trial=False,
             verbose=0,
         )
+    if searcher.trouble:
+        raise UserError(searcher.trouble)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -65,9 +66,10 @@ def spectrum(fields: np.ndarray) -> np.ndarray:
     from scipy.fft import dctn
 
     shape = fields.shape[2:]
-    power = np.square(dctn(fields.astype(np.float64), 1, axes=range(2, fields.ndim), norm="ortho")).mean((0, 1))
+    coefficients = dctn(fields.astype(np.float64), 1, axes=range(2, fields.ndim), norm="forward")
+    weights = reduce(np.multiply.outer, [np.r_[1, np.full(size - 2, 2), 1] for size in shape])
     rings = np.rint(np.linalg.norm(np.indices(shape), axis=0)).astype(int)
-    return np.sqrt(np.bincount(rings.ravel(), power.ravel()) / power.size)
+    return np.sqrt(np.bincount(rings.ravel(), (np.square(coefficients).mean((0, 1)) * weights).ravel()))
 
 
 def _illustrations(

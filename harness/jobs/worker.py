@@ -19,8 +19,6 @@ from harness.jobs.train import train, trained
 from harness.outcome import Outcome
 from harness.records import FAILED, OK, OUT_OF_MEMORY
 
-STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # these end the sweep
-
 
 def run(job: Job, store: Store, device: torch.device) -> None:
     """Do what is left of the job, and store its outcome."""
@@ -43,12 +41,17 @@ def record_failure(job: Job, store: Store, status: str, cause: str) -> None:
     files.outcome.write_json(replace(so_far, status=status, cause=redact(cause)[:2000]).to_json())
 
 
+def is_storage_error(error: BaseException) -> bool:
+    """One that no job is to blame for, and that ends the sweep."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
 @contextmanager
 def _failure_as_outcome(job: Job, store: Store, reraise: bool = False) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if getattr(error, "errno", None) in STORAGE_ERRORS or _lost_a_rank(error):
+        if is_storage_error(error) or _lost_a_rank(error):
             raise
         print(redact(traceback.format_exc()), file=sys.stderr)
         frame = traceback.extract_tb(error.__traceback__)[-1]

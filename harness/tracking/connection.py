@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 import filelock
 from mlflow import MlflowClient
 from mlflow.entities import Run
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import URL
 
@@ -70,6 +72,11 @@ def runs(client: MlflowClient, experiment: str, where: str) -> Iterator[Run]:
         yield from page
         if not (token := page.token):
             return
+
+
+def artifacts(client: MlflowClient, uri: str) -> ArtifactRepository:
+    """A run's files. The client's own methods remember where those were, even after the folder has moved."""
+    return get_artifact_repository(uri, tracking_uri=client.tracking_uri)
 
 
 def _sqlite_uri(file: Path) -> str:

@@ -10,8 +10,6 @@ from typing import Any
 
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repo import ArtifactRepository
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from data_gen.errors import UserError, require_version, suggestion
 from data_gen.grid import Layout
@@ -59,7 +57,7 @@ class Reader:
 
     def log_report(self, record: SweepRecord, folder: Path) -> None:
         with self._plain_errors():
-            artifacts = self._artifacts(self._client.get_run(record.run_id).info.artifact_uri)
+            artifacts = names.artifacts(self._client, self._client.get_run(record.run_id).info.artifact_uri)
             if artifacts.list_artifacts("report"):
                 artifacts.delete_artifacts("report")
             artifacts.log_artifacts(str(folder), "report")
@@ -96,12 +94,9 @@ class Reader:
         with self._plain_errors():
             return unpack_details(self._fetch(uri, "details.npz"))
 
-    def _artifacts(self, uri: str) -> ArtifactRepository:
-        return get_artifact_repository(uri, tracking_uri=self._uri)
-
     def _fetch(self, uri: str, name: str) -> bytes:
         with TemporaryDirectory() as scratch:
-            return Path(self._artifacts(uri).download_artifacts(name, scratch)).read_bytes()
+            return Path(names.artifacts(self._client, uri).download_artifacts(name, scratch)).read_bytes()
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:

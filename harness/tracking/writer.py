@@ -3,14 +3,15 @@
 A sweep is an experiment with one parent run. Each training and each trial is a child, found again by the job's hash.
 """
 
+import json
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, Run, RunTag
 
 from data_gen.storage import Location, content_key
 from harness import model_format
@@ -37,12 +38,11 @@ class Child:
     files: "JobFiles"
 
 
-@dataclass
 class _Run:
-    id: str
-    status: str
-    tags: dict[str, str]
-    steps: dict[str, int] | None = field(default=None)  # the last logged of each metric, once it has been looked up
+    def __init__(self, run: Run) -> None:
+        self.id, self.status, self.artifact_uri = run.info.run_id, run.info.status, run.info.artifact_uri
+        self.tags: dict[str, str] = run.data.tags
+        self.steps: dict[str, int] | None = None  # the last logged of each metric, once that has been looked up
 
 
 class Writer:
@@ -55,18 +55,15 @@ class Writer:
             if parents
             else self._client.create_run(self._experiment, tags={names.KIND: "sweep"}, run_name=sweep)
         )
-        self._parent = _Run(parent.info.run_id, parent.info.status, parent.data.tags)
+        self._parent = _Run(parent)
         children = names.runs(self._client, self._experiment, f"tags.`{names.PARENT}` = '{self._parent.id}'")
-        self._children = {
-            run.data.tags.get(names.KEY, run.info.run_id): _Run(run.info.run_id, run.info.status, run.data.tags)
-            for run in children
-        }
+        self._children = {run.data.tags.get(names.KEY, run.info.run_id): _Run(run) for run in children}
 
     def sweep(self, summary: Mapping[str, Any], status: str) -> None:
         """The parent run. Its summary lists the jobs that are current, which is all that a report shows."""
         if self._parent.tags.get(names.LOGGED) != (digest := content_key(summary)):
-            self._client.log_dict(self._parent.id, {"version": names.FORMAT_VERSION, **summary}, names.SUMMARY)
-            self._client.log_text(self._parent.id, summary["specification"], "sweep.yaml")
+            stored = json.dumps({"version": names.FORMAT_VERSION, **summary}).encode()
+            self._upload(self._parent, {names.SUMMARY: stored, "sweep.yaml": summary["specification"].encode()})
             self._tag(self._parent, {"problem": summary["problem"], **summary["provenance"], names.LOGGED: digest})
         current = {entry["key"] for entry in (*summary["jobs"], *summary["trials"])}
         for key, run in self._children.items():
@@ -88,7 +85,7 @@ class Writer:
         if not digest or run.tags.get(names.LOGGED) != digest:
             self._log_numbers(run, child, outcome)
             if outcome.status == OK and outcome.scores:
-                self._log_files(run, child.files)
+                self._upload(run, _artifacts(child.files))
         self._set_status(run, RUN_STATUS.get(outcome.status, "FAILED"))
         state = {names.STATUS: outcome.status if digest else "running", names.CAUSE: outcome.cause}
         self._tag(
@@ -108,8 +105,8 @@ class Writer:
 
     def _create(self, child: Child) -> _Run:
         tags = {**child.tags, **child.versions, names.KEY: child.key, names.PARENT: self._parent.id}
-        run = _Run(self._client.create_run(self._experiment, tags=tags).info.run_id, "RUNNING", tags, {})
-        self._children[child.key] = run
+        self._children[child.key] = run = _Run(self._client.create_run(self._experiment, tags=tags))
+        run.steps = {}
         return run
 
     def _log_numbers(self, run: _Run, child: Child, outcome: Outcome) -> None:
@@ -127,16 +124,12 @@ class Writer:
             self._client.log_batch(run.id, metrics, parameters)
         run.steps = run.steps | {metric.key: metric.step for metric in metrics} if outcome.status == MISSING else None
 
-    def _log_files(self, run: _Run, files: "JobFiles") -> None:
-        description, weights = model_format.read(files.model)
+    def _upload(self, run: _Run, files: Mapping[str, bytes]) -> None:
         with TemporaryDirectory(prefix="liftbench-run-") as scratch:
-            (model := Path(scratch, "model")).mkdir()
-            (model / description["weights"]).write_bytes(weights)
-            (model / model_format.MANIFEST).write_bytes((files.model / model_format.MANIFEST).read())
-            for name, text in model_files().items():
-                (model / name).write_text(text)
-            Path(scratch, "details.npz").write_bytes(files.details.read())
-            self._client.log_artifacts(run.id, scratch)
+            for name, content in files.items():
+                Path(scratch, name).parent.mkdir(exist_ok=True)
+                Path(scratch, name).write_bytes(content)
+            names.artifacts(self._client, run.artifact_uri).log_artifacts(scratch)
 
     def _tag(self, run: _Run, tags: Mapping[str, str]) -> None:
         if changed := {key: value for key, value in tags.items() if run.tags.get(key) != value}:
@@ -149,6 +142,13 @@ class Writer:
                 run.id, status
             )
             run.status = status
+
+
+def _artifacts(files: "JobFiles") -> dict[str, bytes]:
+    description, weights = model_format.read(files.model)
+    model = {name: text.encode() for name, text in model_files().items()}
+    model |= {model_format.MANIFEST: json.dumps(description, indent=1).encode(), description["weights"]: weights}
+    return {f"model/{name}": content for name, content in model.items()} | {"details.npz": files.details.read()}
 
 
 def _points(child: Child, outcome: Outcome) -> Iterator[tuple[str, float, int]]:

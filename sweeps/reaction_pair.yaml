@@ -1,0 +1,11 @@
+# Several variables: two coupled nonlinear equations, each with its own boundary function.
+name: reaction_pair
+problem: reaction_pair
+data: {train_samples: 1024, validation_samples: 64, test_samples: 64}
+train_resolutions: [32]
+test_resolutions: [32, 64]
+models:
+  lpfno: {embedding: 32, modes: 16, training: {epochs: 20, batch_size: 32, learning_rate: 3e-3, schedule: one_cycle}}
+  modal_lpfno: {}
+  ridge: {}
+  mean_field: {}

@@ -1,0 +1,26 @@
+import os
+import shutil
+import sys
+
+import pytest
+
+for variable in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "LIFTBENCH_HOME"):  # never touch the user's cluster or results
+    os.environ.pop(variable, None)
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    from data_gen.storage import Location
+    from harness.tracking.connection import connect
+
+    folder = tmp_path_factory.mktemp("empty_store")
+    connect(Location.at(folder))
+    return folder
+
+
+@pytest.fixture
+def home(tmp_path, empty_store):
+    """A results folder whose MLflow database exists already, which saves running its migrations."""
+    return shutil.copytree(empty_store, tmp_path / "results")

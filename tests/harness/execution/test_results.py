@@ -1,0 +1,143 @@
+"""What a sweep stores, and what it does again. The jobs run in this process; tests/scenarios has real clusters."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import harness
+from data_gen import plugins
+from data_gen.errors import UserError
+from data_gen.storage import Location
+from harness.execution.run import execute
+from harness.jobs.lock import claimed
+from harness.records import Cell
+from tests.support import PLUGINS, SMALL_LPFNO, assert_tidy, mlflow_runs, record, run_here, scores, state_of, sweep
+
+TWO = sweep(models={"net": SMALL_LPFNO | {"training": {"epochs": 3}}, "ridge": {}})
+
+
+def with_net(label="net", **changes):
+    return TWO | {"models": {label: TWO["models"]["net"] | changes, "ridge": {}}}
+
+
+def test_mlflow_holds_settings_curves_scores_timings_versions_and_the_model(home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_RUN_ID", "0" * 32)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "another")
+    run_here(TWO, home)
+    assert_tidy(home, children=2)
+    client, runs = mlflow_runs(home)
+    (net,) = [run for run in runs if run.info.run_name == "net-r12-s0"]
+    assert net.data.params.items() >= {"model": "lpfno", "modes": "4", "training.epochs": "3", "seed": "0"}.items()
+    assert {"train_loss", "train_seconds", "inference_seconds/12", "rel_h1/ood_polynomial/9x14"} <= set(
+        net.data.metrics
+    )
+    assert {"torch", "ray", "liftbench", "hardware"} <= set(net.data.tags)
+    assert "model/model.json" in [file.path for file in client.list_artifacts(net.info.run_id, "model")]
+
+
+def test_a_named_model_reproduces_its_row(home):
+    run_here(TWO, home)
+    samples = state_of(TWO, home).plan.source.make("ood_gaussian", (9, 14), 0, 4)
+    prediction = harness.load(home / "small/models/net-r12-s0").predict(samples.boundary, "9x14")
+    errors = [np.linalg.norm(p - u) / np.linalg.norm(u) for p, u in zip(prediction, samples.field, strict=True)]
+    job, cell = record(home).jobs[0], Cell("ood_gaussian", "9x14")
+    assert job.scores[cell]["rel_l2"] == pytest.approx(np.mean(errors), rel=1e-6)
+    np.testing.assert_allclose(
+        job.details().examples[cell]["worst"].prediction, prediction[np.argmax(errors)], atol=1e-5
+    )
+
+
+def test_a_changed_job_is_replaced_in_the_table_and_kept_in_the_store(home):
+    run_here(TWO, home)
+    before = scores(home)
+    assert run_here(TWO, home) == []
+    assert run_here(with_net(modes=3), home) == ["net-r12-s0"]
+    assert [scores(home)[key] == before[key] for key in before] == [False, True]
+    assert harness.load(home / "small/models/net-r12-s0").architecture.options["modes"] == 3
+    assert sorted(run.data.tags.get("liftbench.current", "") for run in mlflow_runs(home)[1]) == [
+        "",
+        "false",
+        "true",
+        "true",
+    ]
+    assert run_here(TWO, home) == []
+    assert scores(home) == before
+    assert_tidy(home, children=3)
+
+
+def test_labels_and_workers_rerun_nothing(home):
+    run_here(TWO, home)
+    assert run_here(with_net("<b>new</b>") | {"resources": {"workers": 2}}, home) == []
+    assert [job.label for job in record(home).jobs] == ["<b>new</b>", "ridge"]
+    assert sorted(path.name for path in (home / "small/models").iterdir()) == ["_b_new__b_-r12-s0", "ridge-r12-s0"]
+    assert_tidy(home, children=2)
+
+
+def test_new_test_sets_reuse_the_trained_model(home):
+    run_here(TWO, home)
+    seconds = record(home).jobs[0].train_seconds
+    run_here(TWO | {"test_resolutions": [20]}, home)
+    job = record(home).jobs[0]
+    assert job.train_seconds == seconds and {cell.resolution for cell in job.scores} == {"20"}
+
+
+@pytest.mark.parametrize("pattern", ["small/jobs/*/model/*.safetensors", "small/jobs/*/*.npz", "small/jobs/*/*.json"])
+def test_truncated_files_are_made_again(home, pattern):
+    run_here(TWO, home)
+    before = scores(home)
+    for file in [*home.glob(pattern), *home.glob("datasets/*/*.arrow"), *home.glob("small/models/*/*.safetensors")]:
+        file.write_bytes(file.read_bytes()[:100])
+    assert len(run_here(TWO, home)) == 2
+    assert scores(home) == before
+    assert harness.load(home / "small/models/net-r12-s0").native == (12, 12)
+
+
+def test_a_moved_folder_keeps_working(home, tmp_path):
+    run_here(TWO, home)
+    before = scores(home)
+    moved = shutil.move(home, tmp_path / "other place ?#%20é")
+    assert scores(moved) == before
+    assert len(record(moved).jobs[0].details().curves["train_loss"]) == 3
+    assert run_here(with_net(modes=3), moved) == ["net-r12-s0"]
+    assert record(moved).jobs[0].details() and not home.exists()
+
+
+def test_a_deleted_experiment_is_brought_back(home):
+    run_here(TWO, home)
+    client, runs = mlflow_runs(home)
+    client.delete_experiment(runs[0].info.experiment_id)
+    run_here(TWO, home)
+    assert_tidy(home, children=2)
+
+
+def test_the_same_sweep_twice_is_told_so(home):
+    with claimed(Location.at(home / "small")), pytest.raises(UserError, match="already running"):
+        execute(state_of(TWO, home), "")
+
+
+def test_credentials_reach_no_output(home, monkeypatch, capsys):
+    run_here(TWO, home)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "unknown://me:hunter2@127.0.0.1/store?token=hunter2")
+    monkeypatch.setenv("LIFTBENCH_MLFLOW_PATIENCE", "0")
+    with pytest.raises(UserError, match="the results are safe") as refusal:
+        execute(state_of(TWO, home), "")
+    printed = capsys.readouterr().out + str(refusal.value)
+    assert "unknown://***@127.0.0.1" in printed and "hunter2" not in printed
+
+
+def test_editing_a_plugin_reruns_its_jobs_alone(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run_with(gain):
+        (tmp_path / "edited.py").write_text((PLUGINS / "lab.py").read_text().replace("self.options.gain *", f"{gain} *"))
+        sys.modules.pop("edited", None)  # as in a new process
+        plugins.sources.cache_clear()
+        return run_here(sweep(models={"own": {"type": "edited:Linear"}, "ridge": {}}), home, tmp_path)
+
+    assert len(run_with(1)) == 2
+    before = scores(home)
+    assert run_with(1) == []
+    assert run_with(2) == ["own-r12-s0"]
+    assert [scores(home)[key] == before[key] for key in before] == [False, True]

@@ -1,0 +1,73 @@
+"""A user's plug-ins, well and badly behaved."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.functional import dropout, interpolate
+
+from data_gen.families import Family
+from data_gen.problems import Problem
+from harness.models import Operator, Options
+
+
+class Linear(Operator):
+    class Options(Options):
+        gain: float = 1.0
+        dropout: float = 0.0
+        sleep: float = 0.0  # seconds in each training step, so that a test can interrupt it
+        fault: str = ""
+        witness: str = ""  # a folder in which each process that trains it notes where it runs
+
+    recipe = {"epochs": 4, "batch_size": 8, "learning_rate": 0.02}
+
+    def __init__(self, layout, native, options):
+        super().__init__(layout, native, options)
+        self.map = torch.nn.Linear(native[1], native[0] * native[1])
+
+    def forward(self, boundary, shape):
+        if self.training:
+            self.misbehave()
+        g = dropout(interpolate(boundary["left"], self.native[1]), self.options.dropout, self.training)
+        return self.options.gain * interpolate(self.map(g).view(-1, 1, *self.native), shape)
+
+    def misbehave(self):
+        time.sleep(self.options.sleep)
+        if self.options.witness:
+            import ray
+
+            rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else "alone"
+            place = f"{ray.util.get_node_ip_address()} {ray.get_runtime_context().get_accelerator_ids()['GPU']}"
+            Path(self.options.witness, f"{rank}-{os.getpid()}").write_text(place)
+        match self.options.fault:
+            case "raise":
+                raise ZeroDivisionError("the plug-in's own mistake")
+            case "raise on rank 1" if torch.distributed.is_initialized() and torch.distributed.get_rank() == 1:
+                raise ZeroDivisionError("the plug-in's own mistake")
+            case "memory":
+                torch.empty(2**60, dtype=torch.uint8)
+            case "die":
+                os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Ramp(Problem):
+    def solve(self, boundary, shape):
+        if folder := os.environ.get("LAB_WITNESS"):
+            import ray
+
+            time.sleep(0.02)
+            Path(folder, f"data-{ray.util.get_node_ip_address()}").touch()
+        return boundary.on_grid(shape)["left"][:, :, None, :] * np.linspace(1, 0, shape[0])[:, None] + 1
+
+
+class Tilt(Family):
+    def draw(self, random, turn):
+        slope = random.uniform(-1, 1)
+        return lambda y: 1 + slope * y
+
+
+def bias(pair):
+    return pair.error.mean((1, 2, 3))

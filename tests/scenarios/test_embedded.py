@@ -1,0 +1,133 @@
+"""Sweeps on one embedded Ray, which this module starts once."""
+
+import contextlib
+import shutil
+
+import pytest
+import ray
+import torch
+
+import harness
+from data_gen.dataset import Dataset, write_shard
+from data_gen.generated import DataOptions, GeneratedSource
+from data_gen.storage import Location
+from harness.cluster import startup
+from harness.execution.run import execute
+from harness.specification import text
+from tests.support import ROOT, SMALL_LPFNO, assert_tidy, record, run_here, scores, state_of, sweep, wait_until
+
+pytestmark = pytest.mark.xdist_group("embedded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def embedded_ray():
+    with pytest.MonkeyPatch.context() as patch, startup.connected():
+        patch.setattr(startup, "connected", contextlib.nullcontext)
+        yield
+
+
+def run(values, home, **where):
+    return execute(state_of(values, home, **where), "the command")
+
+
+def linear(**options):
+    return {"type": "lab:Linear", **options}
+
+
+def all_cpus_are_free():
+    return ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
+
+
+@pytest.mark.parametrize("file", sorted(text.SHIPPED.glob("*.yaml")), ids=lambda file: file.stem)
+def test_every_shipped_sweep_runs_shrunk(file, home):
+    values = text.read(file)
+    plan = state_of(values, home).plan
+    values["data"] = {"train_samples": 12, "validation_samples": 2, "test_samples": 2}
+    several = any(len(grids) > 1 for grids in plan.train_grids)
+    values |= {"train_resolutions": ["8+10" if several else 10], "test_resolutions": [10, 13], "seeds": [0]}
+    for label in [label for label, model in plan.models.items() if model.recipe.epochs]:
+        values = text.assign(values, f"models.{label}.training.epochs", 1)
+    if "search" in values:
+        values["search"] |= {"trials": 2, "epochs": 3, "resolutions": [10, 13], "max_parameters": None}
+    assert run(values, home) == 0
+    assert [job.status for job in record(home, values["name"]).jobs] == ["ok"] * len(plan.models)
+
+
+def test_the_example_model_gets_its_row(home, tmp_path):
+    assert len((ROOT / "examples/my_model.py").read_text().splitlines()) < 30
+    assert run(text.read(ROOT / "examples/my_model.yaml"), home, folder=ROOT / "examples") == 0
+    ours, mean = (job.scores["in_distribution", "32"]["rel_l2"] for job in record(home, "my_model").jobs)
+    assert ours < mean / 2
+
+
+def test_plugin_problems_families_and_metrics_work_in_workers(home):
+    values = sweep(problem="lab:Ramp", metrics=["lab:bias"], models={"ridge": {}, "mean_field": {}})
+    values["data"] |= {"families": ["lab:Tilt"], "ood_families": []}
+    assert run(values, home) == 0
+    ridge, mean = (job.scores["in_distribution", "12"] for job in record(home).jobs)
+    assert ridge["rel_l2"] < 1e-5 < mean["rel_l2"] and abs(ridge["bias"]) < 1e-5
+
+
+def test_failures_are_results_and_the_other_jobs_finish(home):
+    models = {fault: linear(fault=fault) for fault in ("raise", "memory", "die")}
+    models |= {"wild": linear(training={"learning_rate": 1e30}), "sound": linear()}
+    assert run(sweep(models=models), home) == 1
+    jobs = record(home).jobs
+    assert [job.status for job in jobs] == ["failed", "out_of_memory", "failed", "diverged", "ok"]
+    assert "ZeroDivisionError: the plug-in's own mistake (lab.py, line" in jobs[0].cause
+    assert "worker died" in jobs[2].cause
+    assert [path.name for path in (home / "small/models").iterdir()] == ["sound-r12-s0"]
+    assert_tidy(home, children=5)
+
+
+def test_two_workers_train_the_weights_of_one(home, tmp_path):
+    """Batches of 7, 7, 7 and 1: unequal shares, and a last one that leaves a rank with nothing."""
+    values = sweep(models=["tencoder", "fno2d", "lpfno"], training={"epochs": 2, "batch_size": 7})
+    homes = [home, shutil.copytree(home, tmp_path / "two")]
+    for workers, folder in enumerate(homes, 1):
+        assert run(values | {"resources": {"workers": workers, "threads": 1}}, folder) == 0
+    for alone, shared in zip(*(record(folder).jobs for folder in homes), strict=True):
+        assert (alone.hardware, shared.hardware) == ("1 CPU thread", "2 workers x 1 CPU thread")
+        one, two = (harness.load(folder / f"small/models/{alone.label}-r12-s0").state_dict() for folder in homes)
+        torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
+        assert shared.details().curves["train_loss"] == pytest.approx(alone.details().curves["train_loss"], rel=1e-5)
+        for cell, values in alone.scores.items():
+            assert shared.scores[cell] == pytest.approx(values, rel=1e-4)
+
+
+@pytest.mark.long
+def test_one_failing_rank_fails_its_job_with_the_cause(home):
+    assert run(sweep(models={"net": linear(fault="raise on rank 1")}, resources={"workers": 2}), home) == 1
+    assert "the plug-in's own mistake" in record(home).jobs[0].cause
+    wait_until(all_cpus_are_free, 30)
+
+
+def test_tune_runs_the_trials_that_the_search_chooses(home, tmp_path):
+    space = {"net": {"modes": {"low": 2, "high": 6}, "training.learning_rate": {"low": 1e-5, "high": 0.1, "log": True}}}
+    values = sweep(models={"net": SMALL_LPFNO | {"training": {"epochs": 9}}}, search={"space": space, "trials": 9})
+    reference = shutil.copytree(home, tmp_path / "reference")
+    run_here(values, reference)
+    assert run(values, home) == 0
+    ours, expected = ([(t.values, t.status, t.objective) for t in record(each).trials] for each in (home, reference))
+    assert ours == expected and scores(home) == scores(reference)
+    assert_tidy(home, children=10)
+
+
+def test_pruned_trials_with_two_workers_give_their_cpus_back(home):
+    space = {"net": {"training.learning_rate": [0.03, 1e-7]}}
+    search = {"space": space, "method": "grid", "epochs": 9, "workers": 2, "concurrency": 1}
+    assert run(sweep(models={"net": linear()}, search=search), home) == 0
+    assert [(trial.status, trial.epochs) for trial in record(home).trials] == [("ok", 9), ("pruned", 1)]
+    wait_until(all_cpus_are_free, 30)
+
+
+def test_relative_paths_mean_what_the_user_meant(home, tmp_path, monkeypatch):
+    """The dataset is relative to the sweep file and the results to the working directory, neither known to workers."""
+    source = GeneratedSource("poisson", DataOptions())
+    folder = Location.at(tmp_path / "project/data")
+    Dataset.create(folder, source.layout, (9, 17), [write_shard(folder, 0, source.make("train", (9, 17), 0, 60))], {})
+    monkeypatch.chdir(tmp_path)
+    values = {"name": "small", "dataset": "data", "models": {"ridge": {}}}
+    assert run(values, home.name, folder=tmp_path / "project") == 0
+    (job,) = record(home).jobs
+    assert job.train_resolution == "9x17" and job.scores["in_distribution", "9x17"]["rel_l2"] < 1e-5

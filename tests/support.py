@@ -1,0 +1,183 @@
+"""Small sweeps, and ways to run them and look at what they left."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from data_gen import cache
+from data_gen.storage import Location
+from harness.specification import text
+
+ROOT = Path(__file__).parent.parent
+PLUGINS = Path(__file__).with_name("plugins")
+SMALL_LPFNO = {"type": "lpfno", "modes": 4, "embedding": 8, "depth": 2, "rank": 4}
+
+
+def sweep(**changes):
+    return {
+        "name": "small",
+        "problem": "poisson",
+        "data": {"train_samples": 22, "validation_samples": 4, "test_samples": 4},
+        "train_resolutions": [12],
+        "test_resolutions": [12, "9x14"],
+        "models": {"net": SMALL_LPFNO | {"training": {"epochs": 3, "batch_size": 8}}},
+    } | changes
+
+
+def write_sweep(folder, values):
+    """The sweep file, with the test plug-ins beside it."""
+    shutil.copytree(PLUGINS, folder, dirs_exist_ok=True)
+    (file := Path(folder, f"{values['name']}.yaml")).write_text(text.dump(values))
+    return file
+
+
+def state_of(values, home, folder=PLUGINS):
+    from harness.execution.state import State
+    from harness.jobs.store import Store
+    from harness.plan import Plan
+
+    return State(Plan(values, folder), Store(Location.at(home), values["name"]))
+
+
+def work_here(state):
+    """Do a sweep's trials and jobs in this process, as the workers would. Returns the names of those it ran."""
+    import torch
+
+    from harness.execution.state import parts_of
+    from harness.jobs import worker
+
+    ran = []
+    while jobs := [job for job in state.next_trials or state.pending if job.name not in ran]:
+        for part in parts_of(jobs):
+            source, folder = state.plan.source, state.store.dataset_folder(part)
+            shards = range(len(cache.shard_ranges(source, part)))
+            cache.finish(source, part, folder, [cache.ensure_shard(source, part, folder, index) for index in shards])
+        for job in jobs:
+            worker.run(job, state.store, torch.device("cpu"))
+            ran.append(job.name)
+        for search in state.searches.values():
+            for trial in search.trials:
+                trial.outcome = state.store.finished(trial.job)
+        state.refresh()
+    return ran
+
+
+def run_here(values, home, folder=PLUGINS):
+    """A whole sweep without Ray: the jobs in this process, then the command's own logging."""
+    from harness.execution.run import execute
+
+    ran = work_here(state_of(values, home, folder))
+    assert execute(state_of(values, home, folder), "the command") == 0
+    return ran
+
+
+def command(module, *arguments):
+    return [sys.executable, "-m", module, *map(str, arguments)]
+
+
+def run(arguments, expect=0, timeout=600, env=(), **options):
+    options = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "text": True,
+        "env": os.environ | dict(env),
+    } | options
+    done = subprocess.run(list(map(str, arguments)), timeout=timeout, **options)
+    assert done.returncode == expect, done.stdout
+    return done.stdout
+
+
+@contextmanager
+def started(arguments, log, env=(), **options):
+    """A process that is gone, with all it started, when the block ends."""
+    with Path(log).open("a") as output:
+        process = psutil.Popen(
+            list(map(str, arguments)),
+            stdout=output,
+            stderr=output,
+            env=os.environ | dict(env),
+            start_new_session=True,
+            **options,
+        )
+    try:
+        yield process
+    finally:
+        kill_tree(process)
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.send_signal(signal.SIGKILL)
+    process.wait()
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.1)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def mlflow_server(folder, port, host="127.0.0.1"):
+    arguments = command("mlflow", "server", "--backend-store-uri", f"sqlite:///{folder}/mlflow.db", "--workers", 1)
+    arguments += ["--artifacts-destination", f"{folder}/served", "--host", host, "--port", port]
+    quiet = {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+    }
+    with started(arguments, Path(folder, "server.log"), quiet, cwd=folder):
+        wait_until(lambda: listens(port))
+        yield f"http://127.0.0.1:{port}"
+
+
+def record(home, name="small"):
+    from harness.tracking.reader import Reader
+
+    return Reader(str(home)).read(name)
+
+
+def scores(home, name="small"):
+    return {(job.label, job.train_resolution, job.seed): (job.status, job.scores) for job in record(home, name).jobs}
+
+
+def mlflow_runs(home, name="small"):
+    from harness.tracking import connection
+
+    client = connection.connect(Location.at(home))
+    return client, list(connection.runs(client, client.get_experiment_by_name(name).experiment_id, ""))
+
+
+def assert_tidy(home, children, name="small"):
+    """One parent, each child once, nothing left running, and curves without gaps or repeats."""
+    client, runs = mlflow_runs(home, name)
+    (parent,) = [each for each in runs if "mlflow.parentRunId" not in each.data.tags]
+    assert len({each.data.tags["liftbench.key"] for each in runs if each is not parent}) == len(runs) - 1 == children
+    for each in runs:
+        assert each.info.status != "RUNNING", each.info.run_name
+        assert each.data.tags.get("mlflow.parentRunId", parent.info.run_id) == parent.info.run_id
+        for key in {"train_loss", "validation_rel_l2", "train_seconds"} & set(each.data.metrics):
+            steps = sorted(point.step for point in client.get_metric_history(each.info.run_id, key))
+            assert steps == (list(range(1, len(steps) + 1)) if key == "train_loss" else sorted(set(steps)))
