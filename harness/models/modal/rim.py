@@ -51,7 +51,8 @@ class Side(nn.Module):
         self.gains.copy_(gains * self.known)
 
     def varying(self, inputs: Float[Tensor, "batch inputs *side"]) -> Float[Tensor, "batch *side"]:
-        return inputs.movedim(1, -1) @ self.gains.to(inputs)
+        # Not a matrix product: ONNX Runtime gets a transpose followed by a product with a vector wrong.
+        return (inputs * self.gains.view(-1, *[1] * self.fixed.ndim)).sum(1)
 
     def share_on(self, shape: Shape) -> Float[Tensor, "*side"]:
         cells = [torch.eye(3, dtype=torch.float64)[[0, *[1] * (count - 2), 2]] for count in shape]
