@@ -115,7 +115,7 @@ def _norm(fields: np.ndarray) -> PerSample:
 
 
 def _interior(fields: np.ndarray) -> np.ndarray:
-    return fields[(..., *[slice(1, -1)] * (fields.ndim - 2))]
+    return fields[(slice(None),) * 2 + (slice(1, -1),) * (fields.ndim - 2)]
 
 
 def _ratio(error: PerSample, size: PerSample) -> PerSample:

@@ -87,9 +87,9 @@ class Search:
 
     def advance(self, stored: Callable[[Job], Outcome | None], running: Sequence[Trial] = ()) -> Trial | None:
         """The next trial to run, past those whose outcome is stored. None if there is none, for now or for good."""
-        for trial in self.trials:
-            if trial.outcome is None and trial not in running:
-                return trial
+        for waiting in self.trials:
+            if waiting.outcome is None and waiting not in running:
+                return waiting
         while trial := self._propose():
             trial.outcome = stored(trial.job)
             if trial.outcome is None and self._out_of_time():

@@ -1,11 +1,11 @@
 # A nonlinear equation, where ridge regression is no longer exact.
 name: nonlinear
 problem: poisson_boltzmann
-train_resolutions: [32]
+train_resolutions: [32, 64, 128]
 test_resolutions: [32, 64, 128]
 models:
-  lpfno: {}
+  lpfno: {training: {epochs: 30, batch_size: 32, learning_rate: 3e-3, schedule: one_cycle}}
   modal_lpfno: {}
-  deeponet: {}
+  deeponet: {training: {epochs: 100}}
   ridge: {}
   mean_field: {}

@@ -16,6 +16,7 @@ import torch
 import torch.distributed as dist
 from ray.train import ControllerError, FailureConfig, LoggingConfig, RunConfig, ScalingConfig, WorkerGroupError
 from ray.train.torch import TorchConfig, TorchTrainer
+from ray.util.placement_group import PlacementGroup, get_current_placement_group, remove_placement_group
 
 from harness.cluster.context import Context
 from harness.cluster.launch import enter
@@ -32,9 +33,9 @@ def train_distributed(context: Context, job: Job, store: Store, placement: Place
         worker.run_rank(job, store, enter(context, placement))
 
     with TemporaryDirectory(prefix="liftbench-train-") as scratch:
-        trainer = TorchTrainer(
+        trainer = _Trainer(
             rank,
-            torch_config=Rendezvous(file=str(Path(scratch, "rendezvous"))),
+            torch_config=Rendezvous(folder=scratch),
             scaling_config=ScalingConfig(
                 num_workers=placement.workers,
                 use_gpu=placement.gpus > 0,
@@ -52,6 +53,8 @@ def train_distributed(context: Context, job: Job, store: Store, placement: Place
             causes = error.worker_failures.values()
             raise next(filter(worker.is_storage_error, causes), ray.exceptions.RayError(str(error))) from None
         finally:
+            if (reserved := Path(scratch, "placement-group")).is_file():  # a controller that was killed leaves it held
+                remove_placement_group(PlacementGroup(ray.PlacementGroupID(reserved.read_bytes())))
             with suppress(OSError):
                 trainer.run_config.storage_filesystem.delete_dir(trainer.run_config.storage_path)
 
@@ -68,13 +71,22 @@ def _run_config(store: Store, name: str) -> RunConfig:
     )
 
 
-class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+class _Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        """Two of them each start a needless process. Without a dashboard, the cleaner also stalls for 12 s."""
+        needless = ("DatasetsCallback", "PlacementGroupCleanerCallback")
+        return [each for each in super()._create_default_callbacks() if type(each).__name__ not in needless]
+
+
+class _Backend(TorchConfig().backend_cls):
     def on_start(self, worker_group: Any, backend_config: "Rendezvous") -> None:
+        group = worker_group.execute_single(0, lambda: get_current_placement_group().id.binary())
+        Path(backend_config.folder, "placement-group").write_bytes(group)
         on_loopback, backend = worker_group.execute(_choose_network)[0]
         if not on_loopback:
             return super().on_start(worker_group, replace(backend_config, backend=backend))
         # Torch's TCP rendezvous listens on every interface, whatever address it is given.
-        size, url = len(worker_group), Path(backend_config.file).as_uri()
+        size, url = len(worker_group), Path(backend_config.folder, "rendezvous").as_uri()
         join = partial(dist.init_process_group, backend, url, world_size=size)
         ray.get([worker_group.execute_single_async(rank, lambda own: join(rank=own), rank) for rank in range(size)])
         return None
@@ -82,7 +94,7 @@ class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
 
 @dataclass
 class Rendezvous(TorchConfig):
-    file: str = ""
+    folder: str = ""  # on the driver's node, where Ray Train's controller runs too
 
     @property
     def backend_cls(self) -> type:

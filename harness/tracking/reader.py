@@ -44,15 +44,15 @@ class Reader:
                 self._client, parent.info.experiment_id, f"tags.`{names.PARENT}` = '{parent.info.run_id}'"
             )
             logged = {run.data.tags[names.KEY]: run for run in children if run.data.tags.get(names.LOGGED)}
+        rest = {key: value for key, value in summary.items() if key not in ("version", "layout", "jobs", "trials")}
+        rest |= {key: tuple(value) for key, value in rest.items() if isinstance(value, list)}
         return SweepRecord(
             name=name,
             run_id=parent.info.run_id,
             layout=Layout.from_json(summary["layout"]),
             jobs=tuple(self._job(entry, logged.get(entry["key"]), summary) for entry in summary["jobs"]),
             trials=tuple(TrialRecord(**_without_key(entry)) for entry in summary["trials"]),
-            **{key: tuple(summary[key]) for key in ("test_sets", "test_resolutions", "metrics")},
-            **{key: summary[key] for key in ("problem", "specification", "command", "provenance", "objective")},
-            **{key: summary[key] for key in ("wall_seconds", "solver_seconds")},
+            **rest,
         )
 
     def log_report(self, record: SweepRecord, folder: Path) -> None:
@@ -71,7 +71,7 @@ class Reader:
 
     def _job(self, entry: Mapping[str, Any], run: Run | None, summary: Mapping[str, Any]) -> JobRecord:
         if run is None:
-            return JobRecord(**{"status": MISSING} | _without_key(entry))
+            return JobRecord(**_without_key({"status": MISSING, **entry}))
         tags, numbers, grids = run.data.tags, run.data.metrics, summary["test_resolutions"]
         if tags[names.STATUS] != OK:
             return JobRecord(**_without_key(entry), status=tags[names.STATUS], cause=tags.get(names.CAUSE, ""))

@@ -4,11 +4,13 @@ The loss of a batch is the mean of its samples' losses. Each rank sums its own s
 size, so the gradient is the same however the batch is divided among ranks, or into pieces on one of them.
 """
 
+import warnings
 from contextlib import nullcontext
 
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from data_gen.samples import Samples
 from harness.models import Boundary, Operator
@@ -43,7 +45,8 @@ class Step:
         self._unsynchronised = nullcontext
         if world > 1:
             # Looking for unused parameters also keeps the buckets fixed, and so the order of sums after a resume.
-            ddp = nn.parallel.DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch 2.11 has no other name
+                ddp = DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
             self._loss, self._unsynchronised = ddp, ddp.no_sync  # type: ignore[assignment]
 
     def __call__(self, batch: Batch) -> Tensor:

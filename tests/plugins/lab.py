@@ -19,6 +19,7 @@ class Linear(Operator):
         gain: float = 1.0
         dropout: float = 0.0
         sleep: float = 0.0  # seconds in each training step, so that a test can interrupt it
+        brake: str = ""  # a file; while it exists, each step takes a third of a second more
         fault: str = ""
         witness: str = ""  # a folder in which each process that trains it notes where it runs
 
@@ -35,7 +36,7 @@ class Linear(Operator):
         return self.options.gain * interpolate(self.map(g).view(-1, 1, *self.native), shape)
 
     def misbehave(self):
-        time.sleep(self.options.sleep)
+        time.sleep(self.options.sleep + Path(self.options.brake).is_file() / 3)
         if self.options.witness:
             import ray
 

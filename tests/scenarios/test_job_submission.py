@@ -27,19 +27,22 @@ def test_a_shipped_sweep_runs_without_a_working_directory(head, home):
 
 def test_a_working_directory_with_a_plugin_stopped_and_submitted_again(head, home, tmp_path):
     (witness := tmp_path / "witness").mkdir()
-    slow = {"type": "lab:Linear", "sleep": 0.05, "dropout": 0.2, "witness": str(witness), "training": {"epochs": 30}}
-    values = sweep(models={"net": slow})
+    (brake := tmp_path / "brake").touch()
+    slow = {"type": "lab:Linear", "brake": str(brake), "dropout": 0.2, "witness": str(witness)}
+    slow["training"] = {"epochs": 200}
+    values = sweep(models={"net": slow}, resources={"workers": 1})
     write_sweep(tmp_path / "project/configs", values)
     arguments = ["--working-dir", tmp_path / "project", *SWEEP, "configs/small.yaml", "--out", home]
     head.submit("--no-wait", "--submission-id", "first", *arguments)
     wait_until(lambda: list(home.glob("small/jobs/*/checkpoint.safetensors")))
     run(head.job("stop", "first"), env=head.env)
     assert not list(home.glob("small/jobs/*/training.json"))
+    brake.unlink()
     head.submit(*arguments)
     assert {file.read_text().split(" ")[1] for file in witness.iterdir()} <= {"['0']", "['1']"}  # each had one GPU
     assert_tidy(home, children=1)
     reference = shutil.copytree(home, tmp_path / "reference", ignore=shutil.ignore_patterns("small"))
-    run_here(sweep(name="plain", models={"net": slow | {"sleep": 0, "witness": ""}}), reference)
+    run_here(sweep(name="plain", models={"net": slow | {"witness": ""}}), reference)
     assert scores(home) == scores(reference, "plain")
 
 

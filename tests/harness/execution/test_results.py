@@ -131,7 +131,9 @@ def test_editing_a_plugin_reruns_its_jobs_alone(home, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def run_with(gain):
-        (tmp_path / "edited.py").write_text((PLUGINS / "lab.py").read_text().replace("self.options.gain *", f"{gain} *"))
+        (tmp_path / "edited.py").write_text(
+            (PLUGINS / "lab.py").read_text().replace("self.options.gain *", f"{gain} *")
+        )
         sys.modules.pop("edited", None)  # as in a new process
         plugins.sources.cache_clear()
         return run_here(sweep(models={"own": {"type": "edited:Linear"}, "ridge": {}}), home, tmp_path)
