@@ -44,7 +44,7 @@ class ModalProduct(nn.Module):
         self.register_buffer("scale", torch.ones(variables, rank, 1))
         with torch.no_grad():
             for parameter in (*self.across.parameters(), *self.along.parameters()):
-                parameter *= QUIET_START
+                parameter.mul_(QUIET_START)
 
     def forward(self, coefficients: Float[Tensor, "batch features"]) -> Float[Tensor, "batch variables *modes"]:
         hidden = self.branch(coefficients)

@@ -7,6 +7,7 @@ Where known sides meet the data may jump, and each side's `share` of those nodes
 
 import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -40,7 +41,7 @@ class Side(nn.Module):
         return bool(self.known and self.gains.any())
 
     def measure(self, inputs: Float[Tensor, "samples inputs *side"] | None, values: Tensor) -> None:
-        inside = (..., *[CELLS[1]] * self.fixed.ndim)
+        inside: Any = (..., *[CELLS[1]] * self.fixed.ndim)
         left = _centred(values)[inside].flatten()
         gains = torch.zeros_like(self.gains)
         if inputs is not None and left.square().mean().sqrt() > TOLERANCE:
