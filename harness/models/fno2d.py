@@ -19,6 +19,7 @@ from harness.models.spectral import MAX_CHANNELS, FourierBlock, FourierOptions, 
 
 HEAD_RATIO = 8  # the head's hidden channels for each of the layers'
 PIECE_VALUES = 2**21  # in one layer's features
+MAX_PIECE = 64  # the spectra, which do not shrink with the grid, have to fit the cache too
 
 
 class FNO2dOptions(FourierOptions):
@@ -54,7 +55,7 @@ class FNO2d(Operator):
         return self.block(to_features(in_zero_field(boundary[self.side], shape_from_left(shape, self.side)[0])))
 
     def piece_size(self, shape: Shape) -> int:
-        return max(1, PIECE_VALUES // (self.options.width * math.prod(shape)))
+        return max(1, min(MAX_PIECE, PIECE_VALUES // (self.options.width * math.prod(shape))))
 
     def parameter_count(self) -> int:
         return count_parameters(self)

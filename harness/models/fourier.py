@@ -45,12 +45,12 @@ def fourier_layer(features: Features, weights: Weights, modes: int, nodes: Shape
     """`features` cover one period. The result covers its first `nodes`."""
     periods, (groups, *_, channels) = tuple(features.shape[1:-2]), features.shape
     outermost, *inner = (constant(features, _analysis, n, modes, axis == 0) for axis, n in enumerate(periods))
-    spectrum, skipped = _TransformAndSkip.apply(features, outermost, weights.skip)
+    spectrum, skipped = _TransformAndSkip.apply(features, outermost, weights.skip, nodes)
     count = groups * len(outermost) // 2
     for matrix in inner:
         spectrum, count = _along(matrix, spectrum, count), count * len(matrix) // 2
     spectrum = _multiply(spectrum.view(count, -1, channels), weights, periods, modes)
-    return _add_inverse(resized(skipped, nodes), spectrum, periods, modes)
+    return _add_inverse(skipped, spectrum, periods, modes)
 
 
 def wavenumbers(period: int, modes: int, outermost: bool) -> range:
@@ -118,12 +118,15 @@ class _TransformAndSkip(torch.autograd.Function):
     """The two products that read h. Together, the second adds its gradient to the first's, which saves two passes."""
 
     @staticmethod
-    def forward(ctx: Any, features: Tensor, matrix: Tensor, skip: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(ctx: Any, features: Tensor, matrix: Tensor, skip: Tensor, nodes: Shape) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(features, matrix, skip)
-        return _along(matrix, features, len(features)), _times(features, skip)
+        return _along(matrix, features, len(features)), _times(resized(features, nodes), skip)
 
     @staticmethod
-    def backward(ctx: Any, d_spectrum: Tensor, d_skipped: Tensor) -> tuple[Tensor | None, None, Tensor]:
+    def backward(ctx: Any, d_spectrum: Tensor, d_skipped: Tensor) -> tuple[Tensor | None, None, Tensor, None]:
         features, matrix, skip = ctx.saved_tensors
-        d_features = _add_along(_times(d_skipped, skip.mT), matrix.T, d_spectrum) if ctx.needs_input_grad[0] else None
-        return d_features, None, torch.bmm(features.flatten(1, -2).mT, d_skipped.flatten(1, -2))
+        d_skip = torch.bmm(resized(features, d_skipped.shape[1:-2]).flatten(1, -2).mT, d_skipped.flatten(1, -2))
+        if not ctx.needs_input_grad[0]:
+            return None, None, d_skip, None
+        d_features = resized(_times(d_skipped, skip.mT), features.shape[1:-2])
+        return _add_along(d_features, matrix.T, d_spectrum), None, d_skip, None

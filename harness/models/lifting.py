@@ -22,5 +22,5 @@ def projected_product(
 ) -> Float[Tensor, "batch variables nx *shared n"]:
     """The product, then a linear map of its channels, as one matrix product that never forms the channels."""
     scaled = across.movedim(1, -1)[..., None, :, :] * weight.T[:, None]  # (batch, *shared, variables, nx, rank)
-    field = torch.matmul(scaled.flatten(-3, -2), along.movedim(1, -2))
+    field = torch.matmul(scaled.flatten(-3, -2).contiguous(), along.movedim(1, -1).contiguous().mT)
     return field.unflatten(-2, (weight.shape[1], across.shape[-1])).movedim((-3, -2), (1, 2))

@@ -27,9 +27,9 @@ def from_features(features: Float[Tensor, "*nodes batch channels"]) -> Float[Ten
 def resized(features: Features, nodes: Shape) -> Features:
     """Cut or continued by zeros to `nodes`, at the high end of each axis."""
     changes = [new - old for new, old in zip(nodes, features.shape[1:-2], strict=True)]
-    return (
-        functional.pad(features, [0] * 4 + [end for n in changes[::-1] for end in (0, n)]) if any(changes) else features
-    )
+    if max(changes) > 0:
+        return functional.pad(features, [0] * 4 + [end for change in changes[::-1] for end in (0, change)])
+    return features[(slice(None), *map(slice, nodes))] if any(changes) else features
 
 
 class Pointwise(nn.Module):
