@@ -6,8 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: run test test-long lint ui install
 
 run: .venv/installed
-	$(BIN)/python -m harness.sweep "$(SWEEP)"; status=$$?; \
-	if [ $$status -le 1 ]; then $(BIN)/python -m reports.build || exit; fi; exit $$status
+	$(BIN)/python -m harness.sweep "$(SWEEP)" --report
 
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup

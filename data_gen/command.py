@@ -1,6 +1,7 @@
 """What every command shares: argument parsing, and errors as one message."""
 
 import sys
+import traceback
 from collections.abc import Callable
 
 import typer
@@ -20,4 +21,7 @@ def run(default: Callable[..., None] | None = None, **subcommands: Callable[...,
         app()
     except (UserError, OSError) as error:
         print(f"error: {redact(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        print(redact(traceback.format_exc()), file=sys.stderr)
         sys.exit(2)

@@ -1,7 +1,8 @@
 """The errors that commands show as a message, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from data_gen.redaction import redact
 
@@ -15,6 +16,19 @@ class UserError(ValueError):
 
 class DamagedError(UserError):
     """A stored file is incomplete or does not match its checksum."""
+
+
+class StorageError(OSError):
+    """Reading or writing failed, for another reason than that there is no such file."""
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Errors in the block name this key of the sweep file."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

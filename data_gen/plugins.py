@@ -7,12 +7,27 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from data_gen.errors import UserError, suggestion
 from data_gen.storage import checksum, content_key
 
 _OWN_PACKAGES = ("data_gen", "harness", "reports")
+
+
+_folders: list[str] = []
+
+
+def look_first_in(folder: Path) -> None:
+    """It goes to the front of the import path only once a plug-in is named, so that until then it shadows nothing."""
+    _folders.append(str(folder))
+
+
+def _import(name: str) -> ModuleType:
+    while _folders:
+        sys.path.insert(0, _folders.pop(0))
+    return importlib.import_module(name.partition(":")[0])
 
 
 def is_plugin(name: str) -> bool:
@@ -27,7 +42,7 @@ def lookup(name: str, registry: Mapping[str, str], kind: str) -> Any:
         )
     module, _, attribute = registry.get(name, name).partition(":")
     try:
-        return getattr(importlib.import_module(module), attribute)
+        return getattr(_import(name) if is_plugin(name) else importlib.import_module(module), attribute)
     except UserError:
         raise
     except Exception as error:
@@ -43,7 +58,7 @@ def fingerprint(name: str) -> str:
     """Changes when a plug-in's source does. Empty for a built-in name."""
     if not is_plugin(name):
         return ""
-    importlib.import_module(name.partition(":")[0])
+    _import(name)
     return content_key({path: checksum(source) for path, source in sources(name).items()})
 
 

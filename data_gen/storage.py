@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from data_gen.errors import DamagedError, UserError
+from data_gen.errors import DamagedError, StorageError, UserError
 from data_gen.redaction import redact
 
 if TYPE_CHECKING:
@@ -41,10 +41,20 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from None
+        raise StorageError(error.errno, f"cannot write {path}: {error.strerror or error}") from None
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def _storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError, StorageError):
+        raise
+    except OSError as error:
+        raise StorageError(*(error.args if error.filename is None else (error.errno, str(error)))) from None
 
 
 @cache
@@ -77,9 +87,10 @@ class Location:
         return type(self)(self.root, (*self.parts, name))
 
     def __repr__(self) -> str:
-        return (
-            redact("/".join([self.root.partition("?")[0].rstrip("/"), *self.parts])) if self.remote else str(self.path)
-        )
+        if not self.remote:
+            return str(self.path)
+        base, mark, query = self.root.partition("?")
+        return redact("/".join([base.rstrip("/"), *self.parts]) + mark + query)
 
     @property
     def remote(self) -> bool:
@@ -94,6 +105,7 @@ class Location:
         system, base = _connect(self.root)
         return system, "/".join([base.rstrip("/"), *self.parts])
 
+    @_storage_errors()
     def size(self) -> int | None:
         """The file's size in bytes, or None if there is no such file."""
         if self.remote:
@@ -104,6 +116,7 @@ class Location:
     def is_file(self) -> bool:
         return self.size() is not None
 
+    @_storage_errors()
     def names(self) -> list[str]:
         """What the folder holds; nothing if there is no such folder."""
         if not self.remote:
@@ -115,6 +128,7 @@ class Location:
             info.base_name for info in system.get_file_info(pyarrow.fs.FileSelector(key, allow_not_found=True))
         )
 
+    @_storage_errors()
     def read(self) -> bytes:
         if not self.remote:
             return self.path.read_bytes()
@@ -122,6 +136,7 @@ class Location:
         with system.open_input_stream(key, compression=None) as stream:
             return stream.read()
 
+    @_storage_errors()
     def write(self, content: bytes | memoryview) -> None:
         if self.remote:  # an object appears only when its upload is complete
             system, key = self.in_filesystem()
@@ -140,6 +155,7 @@ class Location:
     def write_json(self, content: Any) -> None:
         self.write(json.dumps(content, indent=1).encode())
 
+    @_storage_errors()
     def delete(self) -> None:
         """Remove the file, if there is one."""
         if not self.remote:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import safetensors.torch
@@ -41,12 +42,12 @@ def fit(
     known = [*Recipe.model_fields, *kind.Options.model_fields]
     if unknown := [key for key in settings if key not in known]:
         raise UserError(f"{unknown[0]}: {model} has no such setting. {suggestion(unknown[0], known)}")
-    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise UserError(f"seed must be a whole number from 0, but it is {seed!r}.")
     recipe = recipe_for(kind.recipe, {key: settings.pop(key) for key in Recipe.model_fields if key in settings})
     samples = arrays.training_samples(boundary, field)
     held_out = [arrays.training_samples(*validation)] if validation else []
-    where = choose_device(device)
+    where, seed = choose_device(device), int(seed)
     with seeded(seed, where):
         architecture = Architecture(model, settings, resample)
         surrogate, data = prepare(architecture, arrays.layout_of(samples, extent), [samples], where)

@@ -1,19 +1,17 @@
 """From a sweep file to its jobs. Planning computes nothing, and refuses whatever could not run."""
 
 import math
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from data_gen import limits
 from data_gen.dataset import Dataset
-from data_gen.errors import UserError, suggestion
+from data_gen.errors import UserError, suggestion, under
 from data_gen.generated import DataOptions, GeneratedSource
 from data_gen.grid import Shape, parse_resolution
-from data_gen.plugins import is_plugin, lookup
+from data_gen.plugins import is_plugin, look_first_in, lookup
 from data_gen.source import TRAIN, VALIDATION, Part, Source
 from harness.jobs.job import Job, Training, folder_name, metric_name
 from harness.metrics import METRICS
@@ -21,15 +19,6 @@ from harness.models import PAPER_MODELS, model_class
 from harness.specification.schema import ModelKeys, Specification
 from harness.surrogate import Architecture
 from harness.training.recipe import Recipe, is_closed_form, recipe_for
-
-
-@contextmanager
-def under(key: str) -> Iterator[None]:
-    """Errors in the block name this key of the sweep file."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{key}: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -44,7 +33,7 @@ class Plan:
         self.values = values
         self.specification = specification = Specification.parse(values)
         self.plugin_folder = (folder / Path(specification.plugin_folder).expanduser()).resolve()
-        sys.path.append(str(self.plugin_folder))
+        look_first_in(self.plugin_folder)
         self.source, self.dataset = _source(specification, folder)
         with under("train_resolutions"):
             self.train_grids = self._grids(specification.train_resolutions, self.source.train_shapes)

@@ -17,14 +17,14 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from data_gen.errors import UserError, suggestion
+from data_gen.errors import UserError, suggestion, under
 from data_gen.grid import format_resolution, parse_resolution
 from data_gen.plugins import lookup
 from data_gen.source import VALIDATION
 from harness.jobs.job import Job, metric_name
 from harness.metrics import METRICS
 from harness.outcome import Outcome
-from harness.plan import Model, Plan, under
+from harness.plan import Model, Plan
 from harness.records import OK
 from harness.specification.search import Dimension, SearchOptions
 from harness.specification.text import assign

@@ -21,6 +21,7 @@ from harness.allocator import keep_freed_memory
 from harness.familiarity import Familiarity
 from harness.models import Boundary, model_class
 from harness.normalisation import Normalisation
+from harness.precision import full_precision
 
 if TYPE_CHECKING:
     from harness.training.loop import History
@@ -86,7 +87,8 @@ class Surrogate(nn.Module):
             at_once = self.operator.piece_size(shape) or at_once
         if self.operator.training:
             self.eval()
-        with torch.set_grad_enabled(torch.is_grad_enabled() and any(values.requires_grad for values in sides.values())):
+        traced = torch.is_grad_enabled() and any(values.requires_grad for values in sides.values())
+        with torch.set_grad_enabled(traced), full_precision(self.device):
             for start in range(0, len(first), at_once):
                 rows = slice(start, start + at_once)
                 field[rows] = self({side: values[rows].to(self.device) for side, values in sides.items()}, shape)

@@ -1,4 +1,4 @@
-"""python -m harness.sweep SWEEP [--out DIR] [--set KEY=VALUE ...] [--dry-run]"""
+"""python -m harness.sweep SWEEP [--out DIR] [--set KEY=VALUE ...] [--dry-run] [--report]"""
 
 import gc
 import os
@@ -21,6 +21,7 @@ def main(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in --set training.epochs=10."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and a time estimate, and stop.")] = False,
+    report: Annotated[bool, typer.Option("--report", help="Build the sweep's report at the end.")] = False,
 ) -> None:
     """Generate the data, train and evaluate every model, and log to MLflow. Run again, it does only what is left."""
     gc.disable()  # until the big libraries are in: collecting while they load takes a fifth of the start-up
@@ -45,12 +46,19 @@ def main(
 
         return preview(state, Capacity.of_this_machine())
 
-    from harness.execution.run import execute
+    from harness.execution.run import INTERRUPTED, execute
 
     gc.freeze()
     gc.enable()
     arguments = [sweep, *(word for override in overrides or () for word in ("--set", override))]
-    raise typer.Exit(execute(state, f"python -m harness.sweep {shlex.join(arguments)}"))
+    status = execute(state, f"python -m harness.sweep {shlex.join(arguments)}")
+    if status != INTERRUPTED and report:
+        from reports import build
+
+        build.main(name, out)
+    elif status != INTERRUPTED:
+        print(f"Report:  python -m reports.build {name} --out {shlex.quote(str(home))}")
+    raise typer.Exit(status)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from ray.train import ControllerError, FailureConfig, LoggingConfig, RunConfig, 
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.util.placement_group import PlacementGroup, get_current_placement_group, remove_placement_group
 
+from data_gen.errors import StorageError
 from harness.cluster.context import Context
 from harness.cluster.launch import enter
 from harness.cluster.placement import Placement
@@ -50,8 +51,8 @@ def train_distributed(context: Context, job: Job, store: Store, placement: Place
             if "timed out" not in str(error):
                 raise ray.exceptions.RayError(str(error)) from None
         except WorkerGroupError as error:
-            causes = error.worker_failures.values()
-            raise next(filter(worker.is_storage_error, causes), ray.exceptions.RayError(str(error))) from None
+            causes = (cause for cause in error.worker_failures.values() if isinstance(cause, StorageError))
+            raise next(causes, ray.exceptions.RayError(str(error))) from None
         finally:
             if (reserved := Path(scratch, "placement-group")).is_file():  # a controller that was killed leaves it held
                 remove_placement_group(PlacementGroup(ray.PlacementGroupID(reserved.read_bytes())))

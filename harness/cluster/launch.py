@@ -1,14 +1,23 @@
 """Runs one job on the cluster until it has an outcome. A worker or node that dies costs only a restart.
 
-A job with one worker is a plain task on a reused process. Only one with several pays for starting Ray Train.
+A job with one worker is a plain task. Only one with several pays for starting Ray Train.
 """
 
+import errno
 import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
+import numpy as np
 import ray
 import torch
 
+from data_gen.errors import DamagedError, StorageError
+from data_gen.samples import Samples
 from harness.cluster import startup
 from harness.cluster.context import Context
 from harness.cluster.placement import Placement
@@ -19,7 +28,7 @@ from harness.jobs.train import trained
 from harness.records import FAILED, OUT_OF_MEMORY
 from harness.training.setup import choose_device
 
-ATTEMPTS = 4  # in a row that end in a dead worker without getting any further
+ATTEMPTS = 4  # in a row that fail without getting any further
 
 
 def enter(context: Context, placement: Placement) -> torch.device:
@@ -29,56 +38,60 @@ def enter(context: Context, placement: Placement) -> torch.device:
     return choose_device(None if placement.gpus else "cpu")
 
 
-# Otherwise a process that used a GPU is not reused, and a trial's task is confined to the trial's placement group.
-@ray.remote(max_calls=0, max_retries=0, scheduling_strategy="DEFAULT")
 def _run(context: Context, job: Job, store: Store, placement: Placement) -> None:
-    device = enter(context, placement)
-    worker.run(job, store, device)
-    if device.type == "cuda":
-        torch.cuda.empty_cache()
+    worker.run(job, store, enter(context, placement))
 
 
-@ray.remote(max_calls=0, max_retries=1)
-def _measure(context: Context, job: Job, store: Store, placement: Placement) -> cost.Cost:
+def _measure(context: Context, jobs: list[Job], store: Store, placement: Placement) -> list[cost.Cost]:
+    def samples(job: Job) -> list[Samples[np.ndarray]]:
+        return [next(iter(store.dataset(part)))[: cost.PROBE_SAMPLES] for part in job.training.train]
+
     device = enter(context, placement)
-    first_shards = [next(iter(store.dataset(part))) for part in job.training.train]
-    measured = cost.measure(job, [shard[: cost.PROBE_SAMPLES] for shard in first_shards], device)
-    if device.type == "cuda":
-        torch.cuda.empty_cache()
-    return measured
+    return [cost.measure(job, samples(job), device) for job in jobs]
+
+
+@cache
+def _remote(function: Callable[..., Any], on_gpu: bool) -> Any:
+    """A process that has used a GPU stays bound to that one, and to any CUDA error, so it is not reused.
+
+    The strategy keeps a trial's task out of the trial's placement group.
+    """
+    return ray.remote(max_calls=int(on_gpu), max_retries=0, scheduling_strategy="DEFAULT")(function)
 
 
 def measure(context: Context, jobs: list[Job], store: Store, gpus: bool) -> dict[str, cost.Cost]:
     """By job key. Each kind of job is timed once, on the kind of device that it will run on."""
-    placement = Placement(gpus=int(gpus))
-    kinds = {cost.cost_key(job): job for job in jobs}
-    probe = _measure.options(num_gpus=placement.gpus)
-    tasks = {key: probe.remote(context, job, store, placement) for key, job in kinds.items()}
-    costs = {}
-    for key, task in tasks.items():
-        try:
-            costs[key] = ray.get(task)
-        except ray.exceptions.RayError:  # the job will meet the same fate, which is then its outcome
-            costs[key] = cost.Cost()
-    return {job.key: costs[cost.cost_key(job)] for job in jobs}
+    kinds = list({cost.cost_key(job): job for job in jobs}.values())
+    groups = [kinds] if gpus else [[job] for job in kinds]
+    probe = _remote(_measure, gpus).options(num_gpus=int(gpus))
+    tasks = [probe.remote(context, group, store, Placement(gpus=int(gpus))) for group in groups]
+    costs: dict[str, cost.Cost] = {}
+    for group, task in zip(groups, tasks, strict=True):
+        with suppress(ray.exceptions.RayError):  # a job may well meet the same fate, which is then its outcome
+            costs.update(zip(map(cost.cost_key, group), ray.get(task), strict=True))
+    return {job.key: costs.get(cost.cost_key(job), cost.UNKNOWN) for job in jobs}
 
 
 def launch(context: Context, job: Job, store: Store, wanted: Placement) -> None:
+    """Returns once the job has an outcome. Raises only if the storage keeps failing."""
     files = store.files(job)
     files.outcome.delete()  # an earlier failure's
-    deaths, furthest = 0, 0
-    while not files.outcome.is_file():
+    setbacks, furthest = 0, 0
+    while not files.has_outcome():
         try:
             _attempt(context, job, store, startup.capacity().fitted(wanted))
-        except ray.exceptions.RayError as error:
-            if isinstance(error, ray.exceptions.RayTaskError) and worker.is_storage_error(error.cause):
-                raise error.cause from None
-            progress = read_outcome(files.progress)
-            deaths = 0 if progress and progress.steps > furthest and files.checkpoint.is_file() else deaths + 1
-            furthest = max(furthest, progress.steps if progress else 0)
-            if deaths >= ATTEMPTS and not files.outcome.is_file():
+        except (ray.exceptions.RayError, StorageError) as error:
+            cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+            steps = progress.steps if (progress := read_outcome(files.progress)) else 0
+            setbacks = 0 if steps > furthest and files.checkpoint.is_file() else setbacks + 1
+            furthest = max(furthest, steps)
+            if isinstance(cause, StorageError | DamagedError):
+                if setbacks >= ATTEMPTS or getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise cause from None
+                time.sleep(2**setbacks)
+            elif setbacks >= ATTEMPTS and not files.has_outcome():
                 status = OUT_OF_MEMORY if isinstance(error, ray.exceptions.OutOfMemoryError) else FAILED
-                worker.record_failure(job, store, status, f"its worker died {deaths} times. The last time: {error}")
+                worker.record_failure(job, store, status, f"its worker died {setbacks} times. The last time: {error}")
 
 
 def _attempt(context: Context, job: Job, store: Store, placement: Placement) -> None:
@@ -89,4 +102,5 @@ def _attempt(context: Context, job: Job, store: Store, placement: Placement) -> 
         return
     alone = replace(placement, workers=1)
     memory = 2 ** math.floor(math.log2(job.memory))  # rounded, so that Ray sees few kinds of task
-    ray.get(_run.options(num_cpus=alone.threads, num_gpus=alone.gpus, memory=memory).remote(context, job, store, alone))
+    task = _remote(_run, alone.gpus > 0).options(num_cpus=alone.threads, num_gpus=alone.gpus, memory=memory)
+    ray.get(task.remote(context, job, store, alone))

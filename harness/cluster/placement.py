@@ -11,7 +11,7 @@ import psutil
 import torch
 
 from data_gen import limits
-from data_gen.errors import UserError
+from data_gen.errors import UserError, under
 from harness.jobs.cost import Cost
 from harness.jobs.job import Job
 from harness.specification.schema import Resources
@@ -102,6 +102,9 @@ class Capacity:
         largest = max(jobs, key=lambda job: job.memory)
         memory = max(node.memory for node in self.nodes if node.cpus)
         limits.require_memory(largest.memory, f"data: {largest.name}", "Use fewer samples or coarser grids.", memory)
+        for job in {repr(job.training.architecture): job for job in jobs if job.trial is None}.values():
+            with under(f"models.{job.label}"):
+                limits.require_memory(job.training.model_bytes(), "training it", "Make it smaller.", memory)
 
 
 def place(jobs: Sequence[Job], costs: Mapping[str, Cost], resources: Resources, room: Capacity) -> dict[str, Placement]:

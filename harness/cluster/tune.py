@@ -11,7 +11,7 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from data_gen.errors import UserError
+from data_gen.errors import DamagedError, UserError
 from harness.cluster import startup
 from harness.cluster.context import Context
 from harness.cluster.launch import launch
@@ -38,7 +38,7 @@ class _TrialRunner(tune.Trainable):
     def step(self) -> dict[str, Any]:
         try:
             launch(*self.config["errand"].arguments)
-        except OSError as error:  # of the storage; trying again would not help
+        except (OSError, DamagedError) as error:  # of the storage, which has been tried again already
             return {"done": True, "trouble": str(error)}
         return {"done": True}
 

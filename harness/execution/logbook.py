@@ -38,12 +38,12 @@ def provenance(hardware: str) -> dict[str, str]:
 
 
 class Logbook:
-    def __init__(self, state: State, command: str) -> None:
+    def __init__(self, state: State, command: str, tracker: Tracker) -> None:
         self._state, self._command = state, redact(command)
         self._versions = {
             key: value for key, value in provenance("").items() if key not in ("date", "hardware", "system")
         }
-        self.tracker = Tracker(state.store.home, state.store.name)
+        self.tracker = tracker
 
     def job(self, job: Job, running: bool = False) -> None:
         """The outcome is read when its turn comes, so the queue stays small however far MLflow is behind."""

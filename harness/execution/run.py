@@ -1,11 +1,10 @@
 """Runs what is left of a sweep."""
 
 import os
-import shlex
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from data_gen.errors import UserError
 from harness.execution import console
@@ -15,6 +14,7 @@ from harness.jobs.lock import claimed
 from harness.records import OK
 from harness.specification import text
 from harness.tracking.connection import tracking_uri
+from harness.tracking.tracker import Tracker
 
 INTERRUPTED = 130
 
@@ -23,9 +23,9 @@ def execute(state: State, command: str) -> int:
     """Returns the exit status: 0 only if every job succeeded and MLflow has all of it."""
     uri = tracking_uri(state.store.home)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with claimed(state.store.folder):
+    with claimed(state.store.folder), closing(Tracker(state.store.home, state.store.name)) as tracker:
         state.refresh()  # another command may have been at work until just now
-        logbook = Logbook(state, command)
+        logbook = Logbook(state, command, tracker)
         try:
             _bring_up_to_date(state, logbook)
             if state.next_trials or state.pending:
@@ -34,21 +34,23 @@ def execute(state: State, command: str) -> int:
             interrupted = isinstance(error, KeyboardInterrupt)
             with suppress(OSError):
                 logbook.sweep("KILLED" if interrupted else "FAILED")
-            logbook.tracker.flush(patience=1)
+            tracker.flush(patience=1)
             if not interrupted:
                 raise
             console.say("Interrupted. The same command continues from here.")
             return INTERRUPTED
         failed = [job for job in state.planned if not state.is_settled(job) or state.statuses.get(job.key) != OK]
         logbook.sweep("FAILED" if failed else "FINISHED")
+        if failed:
+            console.say(
+                f"{len(failed)} of {len(state.planned)} jobs did not succeed, the first being {failed[0].name}."
+            )
         _conclude(state, uri)
-        if not logbook.tracker.flush(patience=float(os.environ.get("LIFTBENCH_MLFLOW_PATIENCE", "120"))):
+        if not tracker.flush(patience=float(os.environ.get("LIFTBENCH_MLFLOW_PATIENCE", "120"))):
             raise UserError(
                 f"the results are safe in {state.store.folder}, but MLflow at {uri} does not have all of them: "
-                f"{logbook.tracker.error}\nWhen it can be written to again, the same command logs the rest."
+                f"{tracker.error}\nWhen it can be written to again, the same command logs the rest."
             )
-    if failed:
-        console.say(f"\n{len(failed)} of {len(state.planned)} jobs did not succeed, the first being {failed[0].name}.")
     return int(bool(failed))
 
 
@@ -99,4 +101,3 @@ def _conclude(state: State, uri: str) -> None:
     console.say(f"\nModels:  {store.folder / 'models'}\nData:    {store.home / 'datasets'}\nMLflow:  {uri}")
     if state.entries:
         console.say(f"Best:    {store.folder / 'best.yaml'}")
-    console.say(f"Report:  python -m reports.build {store.name} --out {shlex.quote(str(store.home))}")

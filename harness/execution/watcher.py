@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+from data_gen.redaction import redact
 from harness.execution import console
 from harness.execution.logbook import Logbook
 from harness.execution.state import State
@@ -56,7 +57,7 @@ class Watcher:
                 self._logbook.job(job, running=True)
         if (error := self._logbook.tracker.error) and not self._warned:
             self._warned = True
-            console.say(f"MLflow cannot be written to just now, and will catch up: {str(error)[:300]}")
+            console.say(f"MLflow cannot be written to just now, and will catch up: {redact(str(error))[:300]}")
         partial = [
             (self._fraction(job) - self._resumed_at[key]) * self._work.get(key, 1) for key, job in self._running.items()
         ]

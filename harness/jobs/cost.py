@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,13 @@ class Cost:
     step: float = 0.0  # seconds
     other: float = 0.1  # seconds for all but the steps: preparation, validation and evaluation
     gpu_share: float = 0.0  # of one GPU's memory, at the peak
+    trouble: str = ""  # why it could not be timed
 
     def seconds(self, job: Job) -> float:
         return self.step * job.training.steps + self.other
+
+
+UNKNOWN = Cost(gpu_share=1)
 
 
 def cost_key(job: Job) -> str:
@@ -46,8 +50,8 @@ def measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.devi
     try:
         with seeded(0, device):
             return _measure(job, samples, device)
-    except Exception:  # the job itself meets the same error, and records it
-        return Cost()
+    except Exception as error:  # the job itself meets the same error, and records it
+        return replace(UNKNOWN, trouble=f"{type(error).__name__}: {error}")
 
 
 def _measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.device) -> Cost:

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+
+from data_gen.errors import UserError
 from data_gen.grid import Layout, format_resolution
 from data_gen.plugins import fingerprint
 from data_gen.source import Part
@@ -53,6 +56,18 @@ class Training:
     @property
     def steps(self) -> int:
         return self.recipe.epochs * math.ceil(self.train[0].count / self.recipe.batch_size)
+
+    def model_bytes(self) -> int:
+        """Of the weights with their gradients and Adam's moments, found without allocating them. 0 if it cannot be."""
+        kind = model_class(self.architecture.type)
+        try:
+            with torch.device("meta"):
+                model = kind(self.layout, self.train[-1].shape, kind.Options.parse(self.architecture.options))
+        except UserError:
+            raise
+        except Exception:  # a plug-in may need real values to be built
+            return 0
+        return 4 * sum(each.nbytes for each in model.parameters()) + sum(each.nbytes for each in model.buffers())
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ class JobFiles:
     def details(self) -> Location:
         return self.folder / f"{self.key}.npz"
 
+    def has_outcome(self) -> bool:
+        """By listing the folder, which also makes NFS forget that the files another node wrote were not there."""
+        return f"{self.key}.json" in self.folder.names()
+
 
 @dataclass(frozen=True)
 class Store:

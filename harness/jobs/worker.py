@@ -1,6 +1,5 @@
 """What a worker process does with a job. Whatever goes wrong in the job itself becomes the job's outcome."""
 
-import errno
 import sys
 import traceback
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
+from data_gen.errors import DamagedError, StorageError
 from data_gen.redaction import redact
 from harness.jobs.evaluate import evaluate
 from harness.jobs.job import Job
@@ -41,18 +41,13 @@ def record_failure(job: Job, store: Store, status: str, cause: str) -> None:
     files.outcome.write_json(replace(so_far, status=status, cause=redact(cause)[:2000]).to_json())
 
 
-def is_storage_error(error: BaseException) -> bool:
-    """One that no job is to blame for, and that ends the sweep."""
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
-
-
 @contextmanager
 def _failure_as_outcome(job: Job, store: Store, reraise: bool = False) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if is_storage_error(error) or _lost_a_rank(error):
-            raise
+        if isinstance(error, StorageError | DamagedError) or _lost_a_rank(error):
+            raise  # the job is not to blame
         print(redact(traceback.format_exc()), file=sys.stderr)
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"

@@ -28,7 +28,9 @@ def _as_list(values: Any) -> Any:
 
 
 def _as_resolutions(values: Any) -> list[str]:
-    return ["+".join(map(str, _as_list(value))) for value in _as_list(values)]
+    if any(isinstance(value, list) for value in _as_list(values)):
+        raise ValueError("write one grid as 48x64, and two grids that are trained on at once as 48+64.")
+    return list(map(str, _as_list(values)))
 
 
 Block = Annotated[dict[str, Any], BeforeValidator(lambda values: {} if values is None else values)]

@@ -14,6 +14,7 @@ from data_gen.errors import UserError, suggestion
 
 SHIPPED = Path(sweeps.__file__).parent
 MAX_VALUES = 1_000_000  # once aliases are expanded
+_TEXT = "tag:yaml.org,2002:str"
 
 
 class _Loader(yaml.SafeLoader):
@@ -22,14 +23,16 @@ class _Loader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(
                         None, None, f"the key '{key.value}' is repeated; keep one", key.start_mark
                     )
                 seen.add(key.value)
-                key.tag = "tag:yaml.org,2002:str"
+                key.tag = _TEXT
+                if key.value == "name" and isinstance(value, yaml.ScalarNode) and value.tag.endswith("float"):
+                    value.tag = _TEXT  # 1.10 is not 1.1
         return node
 
 
@@ -56,7 +59,7 @@ def find(sweep: str) -> Path:
     if Path(sweep).expanduser().is_file():
         return Path(sweep).expanduser().resolve()
     shipped = {file.stem: file for file in SHIPPED.glob("*.yaml")}
-    name = re.sub(r"^(\./)?sweeps/|\.yaml$", "", sweep)
+    name = re.sub(r"^(?:\./)?sweeps/(.*)\.yaml$", r"\1", sweep)
     if name not in shipped:
         raise UserError(f"there is no file '{sweep}', and no shipped sweep of that name. {suggestion(name, shipped)}")
     return shipped[name]

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import filelock
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Run, RunInfo
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -27,6 +27,7 @@ KIND = "liftbench.kind"  # sweep, training or trial
 KEY = "liftbench.key"  # the job's hash
 LOGGED = "liftbench.logged"  # set last: the checksum of what the run mirrors
 CURRENT = "liftbench.current"  # "false" once the sweep file has moved on
+FOLDER = "liftbench.folder"  # on a server, several people's sweeps can have one name
 STATUS = "status"
 CAUSE = "cause"
 PARENT = "mlflow.parentRunId"
@@ -42,11 +43,12 @@ def is_own_store() -> bool:
 
 
 def tracking_uri(home: Location) -> str:
-    if not is_own_store():
-        return os.environ["MLFLOW_TRACKING_URI"]
-    if home.remote:
-        raise UserError(f"--out {home} cannot hold MLflow's database. Set MLFLOW_TRACKING_URI to an MLflow server.")
-    return _sqlite_uri(home.path / "mlflow.db")
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if home.remote and not is_server(uri):
+        raise UserError(f"--out {home} cannot hold MLflow's own files. Set MLFLOW_TRACKING_URI to an MLflow server.")
+    if uri.startswith("file:") or not (is_own_store() or is_server(uri) or "://" in uri):
+        raise UserError(f"MLFLOW_TRACKING_URI={uri} is a folder, which MLflow no longer uses as a store. Unset it.")
+    return uri or _sqlite_uri(home.path / "mlflow.db")
 
 
 def is_server(uri: str) -> bool:
@@ -74,9 +76,14 @@ def runs(client: MlflowClient, experiment: str, where: str) -> Iterator[Run]:
             return
 
 
-def artifacts(client: MlflowClient, uri: str) -> ArtifactRepository:
-    """A run's files. The client's own methods remember where those were, even after the folder has moved."""
-    return get_artifact_repository(uri, tracking_uri=client.tracking_uri)
+def artifacts(client: MlflowClient, home: Location, sweep: str, run: RunInfo) -> ArtifactRepository:
+    """A run's files. In our own store they are found from the folder, which others may know by another path."""
+    own = (home.path / "artifacts" / sweep / run.run_id / "artifacts").as_uri() if is_own_store() else None
+    return get_artifact_repository(own or run.artifact_uri, tracking_uri=client.tracking_uri)
+
+
+def parents(client: MlflowClient, experiment: str) -> Iterator[Run]:
+    return runs(client, experiment, f"tags.`{KIND}` = 'sweep'")
 
 
 def _sqlite_uri(file: Path) -> str:
@@ -92,7 +99,8 @@ def _create(home: Path) -> None:
 
 
 def _follow_folder(home: Path) -> None:
-    """MLflow keeps absolute paths to artifacts. In a folder that was moved or copied, point them at this one.
+    """MLflow keeps absolute paths to artifacts. In a folder that was moved or copied, point them at this one,
+    for its UI.
 
     The default experiment's path tells where the folder was.
     """

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mlflow.entities import Run
+from mlflow.entities import Run, RunInfo
 from mlflow.exceptions import MlflowException
 
 from data_gen.errors import UserError, require_version, suggestion
 from data_gen.grid import Layout
 from data_gen.redaction import redact
-from harness.home import results_home
+from harness.home import identity, results_home
 from harness.outcome import score_key, unpack_details
 from harness.records import MISSING, OK, Cell, Details, JobRecord, SweepRecord, TrialRecord
 from harness.tracking import connection as names
@@ -38,7 +38,7 @@ class Reader:
         with self._plain_errors():
             if (parent := self._parent(name)) is None:
                 raise UserError(f"there is no sweep '{name}' in {redact(self._uri)}. {suggestion(name, self.names())}")
-            summary = json.loads(self._fetch(parent.info.artifact_uri, names.SUMMARY))
+            summary = json.loads(self._fetch(name, parent.info, names.SUMMARY))
             require_version(summary["version"], names.FORMAT_VERSION, f"the sweep '{name}'")
             children = names.runs(
                 self._client, parent.info.experiment_id, f"tags.`{names.PARENT}` = '{parent.info.run_id}'"
@@ -50,26 +50,27 @@ class Reader:
             name=name,
             run_id=parent.info.run_id,
             layout=Layout.from_json(summary["layout"]),
-            jobs=tuple(self._job(entry, logged.get(entry["key"]), summary) for entry in summary["jobs"]),
+            jobs=tuple(self._job(name, entry, logged.get(entry["key"]), summary) for entry in summary["jobs"]),
             trials=tuple(TrialRecord(**_without_key(entry)) for entry in summary["trials"]),
             **rest,
         )
 
     def log_report(self, record: SweepRecord, folder: Path) -> None:
         with self._plain_errors():
-            artifacts = names.artifacts(self._client, self._client.get_run(record.run_id).info.artifact_uri)
+            artifacts = names.artifacts(self._client, self.home, record.name, self._client.get_run(record.run_id).info)
             if artifacts.list_artifacts("report"):
                 artifacts.delete_artifacts("report")
             artifacts.log_artifacts(str(folder), "report")
 
     def _parent(self, name: str) -> Run | None:
-        experiment = self._client.get_experiment_by_name(name)
-        parents = (
-            names.runs(self._client, experiment.experiment_id, f"tags.`{names.KIND}` = 'sweep'") if experiment else ()
-        )
-        return next((run for run in parents if names.LOGGED in run.data.tags), None)
+        """The one that mirrors our own folder of this name, if there is one; else the newest."""
+        if (experiment := self._client.get_experiment_by_name(name)) is None:
+            return None
+        logged = [run for run in names.parents(self._client, experiment.experiment_id) if names.LOGGED in run.data.tags]
+        own = identity(self.home / name) if logged else None
+        return max(reversed(logged), key=lambda run: run.data.tags[names.FOLDER] == own, default=None)
 
-    def _job(self, entry: Mapping[str, Any], run: Run | None, summary: Mapping[str, Any]) -> JobRecord:
+    def _job(self, sweep: str, entry: Mapping[str, Any], run: Run | None, summary: Mapping[str, Any]) -> JobRecord:
         if run is None:
             return JobRecord(**_without_key({"status": MISSING, **entry}))
         tags, numbers, grids = run.data.tags, run.data.metrics, summary["test_resolutions"]
@@ -87,16 +88,18 @@ class Reader:
             train_seconds=numbers["train_seconds"],
             inference_seconds={grid: numbers[f"inference_seconds/{grid}"] for grid in grids},
             hardware=tags["hardware"],
-            details=partial(self._details, run.info.artifact_uri),
+            details=partial(self._details, sweep, run.info),
         )
 
-    def _details(self, uri: str) -> Details:
+    def _details(self, sweep: str, run: RunInfo) -> Details:
         with self._plain_errors():
-            return unpack_details(self._fetch(uri, "details.npz"))
+            return unpack_details(self._fetch(sweep, run, "details.npz"))
 
-    def _fetch(self, uri: str, name: str) -> bytes:
+    def _fetch(self, sweep: str, run: RunInfo, name: str) -> bytes:
         with TemporaryDirectory() as scratch:
-            return Path(names.artifacts(self._client, uri).download_artifacts(name, scratch)).read_bytes()
+            return Path(
+                names.artifacts(self._client, self.home, sweep, run).download_artifacts(name, scratch)
+            ).read_bytes()
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:

@@ -16,7 +16,7 @@ class Tracker:
         self._open = lambda: Writer(home, sweep)
         self._updates: dict[str, Callable[[Writer], None]] = {}
         self._changed = threading.Condition()
-        self._succeeded = time.monotonic()
+        self._succeeded, self._closed = time.monotonic(), False
         threading.Thread(target=self._work, daemon=True).start()
 
     def post(self, subject: str, update: Callable[[Writer], None]) -> None:
@@ -34,11 +34,19 @@ class Tracker:
                 self._changed.wait(0.2)
             return not self._updates
 
+    def close(self) -> None:
+        """Stop, and drop what has not been written. The store still has it."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
     def _work(self) -> None:
         writer = None
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._updates)
+                self._changed.wait_for(lambda: self._updates or self._closed)
+                if self._closed:
+                    return
                 subject, update = next(iter(self._updates.items()))
             try:
                 update(writer := writer or self._open())

@@ -7,6 +7,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from data_gen.storage import Location, content_key
 from harness import model_format
+from harness.home import identity
 from harness.outcome import Outcome
 from harness.records import MISSING, OK, PRUNED, TOO_LARGE
 from harness.tracking import connection as names
@@ -40,7 +42,7 @@ class Child:
 
 class _Run:
     def __init__(self, run: Run) -> None:
-        self.id, self.status, self.artifact_uri = run.info.run_id, run.info.status, run.info.artifact_uri
+        self.info, self.id, self.status = run.info, run.info.run_id, run.info.status
         self.tags: dict[str, str] = run.data.tags
         self.steps: dict[str, int] | None = None  # the last logged of each metric, once that has been looked up
 
@@ -49,12 +51,12 @@ class Writer:
     def __init__(self, home: Location, sweep: str) -> None:
         self._client = names.connect(home)
         self._experiment = self._open_experiment(home, sweep)
-        parents = list(names.runs(self._client, self._experiment, f"tags.`{names.KIND}` = 'sweep'"))
-        parent = (
-            parents[0]
-            if parents
-            else self._client.create_run(self._experiment, tags={names.KIND: "sweep"}, run_name=sweep)
-        )
+        self._files = partial(names.artifacts, self._client, home, sweep)
+        tags = {names.KIND: "sweep", names.FOLDER: identity(home / sweep, create=True)}
+        parents = [
+            run for run in names.parents(self._client, self._experiment) if tags.items() <= run.data.tags.items()
+        ]
+        parent = parents[0] if parents else self._client.create_run(self._experiment, tags=tags, run_name=sweep)
         self._parent = _Run(parent)
         children = names.runs(self._client, self._experiment, f"tags.`{names.PARENT}` = '{self._parent.id}'")
         self._children = {run.data.tags.get(names.KEY, run.info.run_id): _Run(run) for run in children}
@@ -77,9 +79,8 @@ class Writer:
         digest = "" if outcome.status == MISSING else content_key(outcome.to_json())
         run = self._children.get(child.key)
         if run and run.tags.get(names.STATUS) == OK and run.tags.get(names.LOGGED) not in ("", digest):
-            self._tag(
-                run, {names.KEY: f"{child.key}-{run.id}", names.CURRENT: "false"}
-            )  # its files were lost and redone
+            # The job's files were lost and it was done again, so this run is of an earlier result.
+            self._tag(run, {names.KEY: f"{child.key}-{run.id}", names.CURRENT: "false"})
             run = None
         run = run or self._create(child)
         if not digest or run.tags.get(names.LOGGED) != digest:
@@ -94,11 +95,11 @@ class Writer:
 
     def _open_experiment(self, home: Location, sweep: str) -> str:
         if (experiment := self._client.get_experiment_by_name(sweep)) is None:
-            folder = home / "artifacts" / sweep
-            location = str(folder) if home.remote else folder.path.as_uri()
-            return self._client.create_experiment(
-                sweep, None if names.is_server(self._client.tracking_uri) else location
+            location = (
+                None if names.is_server(self._client.tracking_uri) else (home.path / "artifacts" / sweep).as_uri()
             )
+            kind = {"mlflow.experimentKind": "custom_model_development"}  # so that the UI opens on the runs
+            return self._client.create_experiment(sweep, location, kind)
         if experiment.lifecycle_stage == "deleted":  # its name cannot be used again otherwise
             self._client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
@@ -129,7 +130,7 @@ class Writer:
             for name, content in files.items():
                 Path(scratch, name).parent.mkdir(exist_ok=True)
                 Path(scratch, name).write_bytes(content)
-            names.artifacts(self._client, run.artifact_uri).log_artifacts(scratch)
+            self._files(run.info).log_artifacts(scratch)
 
     def _tag(self, run: _Run, tags: Mapping[str, str]) -> None:
         if changed := {key: value for key, value in tags.items() if run.tags.get(key) != value}:

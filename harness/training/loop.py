@@ -13,6 +13,7 @@ from torch import Tensor
 from data_gen.errors import UserError
 from data_gen.samples import Samples
 from harness.models import Operator
+from harness.precision import full_precision
 from harness.training.batches import Batches, place
 from harness.training.recipe import Recipe
 from harness.training.step import make_step
@@ -67,9 +68,10 @@ class Trainer:
             self.operator.train()
             for batch in self.batches.of_epoch(epoch)[history.step % per_epoch :]:
                 started = time.perf_counter()
-                torch.default_generator.manual_seed(hash((self.seed, history.step, self.rank)) % 2**63)
+                _seed(hash((self.seed, history.step, self.rank)) % 2**63, self._epoch_loss.device)
                 self._step.adam.rate.fill_(self.recipe.rate_at(history.step, per_epoch))
-                self._epoch_loss += self._step(batch)
+                with full_precision(self._epoch_loss.device):
+                    self._epoch_loss += self._step(batch)
                 history.step += 1
                 if history.step % per_epoch == 0:
                     due = epoch % every == 0 or epoch == self.epochs or epoch in also_after
@@ -91,7 +93,11 @@ class Trainer:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Torch's random numbers follow from the seed inside the block, and the caller's are left as they were."""
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            torch.cuda.default_generators[device.index].manual_seed(seed)
+        _seed(seed, device)
         yield
+
+
+def _seed(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)

@@ -72,7 +72,8 @@ def test_a_relative_location_keeps_its_meaning_in_another_working_directory(tmp_
 
 
 def test_a_location_prints_without_credentials():
-    assert str(Location.at("s3://user:hunter2@bucket/results?secret_key=hunter2") / "a") == "s3://***@bucket/results/a"
+    location = Location.at("s3://user:hunter2@bucket/results?scheme=http&secret_key=hunter2")
+    assert str(location / "a") == "s3://***@bucket/results/a?scheme=http&secret_key=***"
 
 
 def test_content_keys_ignore_the_order_of_a_mapping_only():

@@ -37,6 +37,9 @@ def changed(override):
         ("seeds=[1, 1]", "seeds: .*each once"),
         ("train_resolutions=[32, 32x32]", "train_resolutions: .*the same grid"),
         ("train_resolutions=[100000]", "train_resolutions: .*past the limits"),
+        ("train_resolutions=[[48, 64]]", "train_resolutions: write one grid as 48x64"),
+        ("models.fno2d={modes: 1024, width: 512}", "models.fno2d: .* GiB of memory"),
+        ("models.deeponet={width: 4096, depth: 32}", "models.deeponet: training it needs .* GiB of memory"),
         ("test_resolutions=[8x8x8]", "test_resolutions: .*not a 2-D resolution"),
         ("test_resolutions=[32+64]", "test_resolutions: only training"),
         ("metrics=[rel_l3]", "metrics: unknown metric"),
@@ -111,7 +114,7 @@ def test_recipes_are_the_models_then_the_sweeps_then_the_entrys():
 
 def test_labels_cannot_lead_out_of_the_results_folder():
     plan = Plan(
-        sweep(models={"../../x": {"type": "ridge"}, "a\\b": {"type": "ridge"}}, train_resolutions=[[16, 8]]), PLUGINS
+        sweep(models={"../../x": {"type": "ridge"}, "a\\b": {"type": "ridge"}}, train_resolutions=["16+8"]), PLUGINS
     )
     assert [job.name for job in plan.jobs()] == ["_._.._x-r8+16-s0", "a_b-r8+16-s0"]
 

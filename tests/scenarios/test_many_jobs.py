@@ -20,8 +20,6 @@ def test_1200_jobs_complete_in_flat_memory_and_are_all_reported(home, tmp_path):
     assert late < 1.1 * early
     began = time.monotonic()
     run(command("reports.build", "--out", home))
-    print(
-        f"driver: {early / 1e6:.0f} MB after 300 jobs, {late / 1e6:.0f} MB at the end; report: {time.monotonic() - began:.1f} s"
-    )
+    print(f"MB after 300 and 1,200 jobs: {early / 1e6:.0f}, {late / 1e6:.0f}; report: {time.monotonic() - began:.1f} s")
     with (home / "small/report/results.csv").open() as table:
         assert len({(row["model"], row["seed"]) for row in csv.DictReader(table) if row["status"] == "ok"}) == 1200

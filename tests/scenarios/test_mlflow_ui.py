@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -31,7 +32,8 @@ def test_the_ui_compares_two_runs(home, tmp_path):
             return page.locator("tr").filter(has=page.get_by_text(name, exact=True)).last
 
         expect(row("embedding")).to_contain_text("19", timeout=60_000)
-        shown = row("rel_l2/in_distribution/12").locator("td").all_inner_texts()
+        page.get_by_text("rel_l2/in_distribution/12", exact=True).last.scroll_into_view_if_needed()
+        shown = re.findall(r"\d\.\d+", row("rel_l2/in_distribution/12").inner_text())
         assert all(name in page.inner_text("body") for name in ("narrow-r12-s0", "wide-r12-s0"))
         page.screenshot(path=tmp_path / "compare.png", full_page=True)
     expected = [run.data.metrics["rel_l2/in_distribution/12"] for run in runs]

@@ -1,19 +1,34 @@
 """What a sweep stores, and what it does again. The jobs run in this process; tests/scenarios has real clusters."""
 
+import errno
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import harness
 from data_gen import plugins
-from data_gen.errors import UserError
+from data_gen.errors import StorageError, UserError
 from data_gen.storage import Location
 from harness.execution.run import execute
+from harness.jobs import worker
 from harness.jobs.lock import claimed
 from harness.records import Cell
-from tests.support import PLUGINS, SMALL_LPFNO, assert_tidy, mlflow_runs, record, run_here, scores, state_of, sweep
+from tests.support import (
+    PLUGINS,
+    SMALL_LPFNO,
+    assert_tidy,
+    mlflow_runs,
+    record,
+    run_here,
+    scores,
+    state_of,
+    sweep,
+    work_here,
+)
 
 TWO = sweep(models={"net": SMALL_LPFNO | {"training": {"epochs": 3}}, "ridge": {}})
 
@@ -143,3 +158,39 @@ def test_editing_a_plugin_reruns_its_jobs_alone(home, tmp_path, monkeypatch):
     assert run_with(1) == []
     assert run_with(2) == ["own-r12-s0"]
     assert [scores(home)[key] == before[key] for key in before] == [False, True]
+
+
+def test_the_plugin_beside_the_sweep_wins_over_one_in_the_working_directory(tmp_path, monkeypatch):
+    for folder in ("here", "beside"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "twice.py").write_text((PLUGINS / "lab.py").read_text())
+    monkeypatch.syspath_prepend(tmp_path / "here")
+    state_of(sweep(models={"own": {"type": "twice:Linear"}}), tmp_path, tmp_path / "beside")
+    assert sys.modules.pop("twice").__file__ == str(tmp_path / "beside/twice.py")
+
+
+def test_a_storage_error_is_never_a_jobs_outcome(home, monkeypatch):
+    def stale_handle(path):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    work_here(state_of(TWO, home))
+    job = (state := state_of(with_net(modes=3), home)).pending[0]
+    with monkeypatch.context() as patch, pytest.raises(StorageError, match="Stale file handle"):
+        patch.setattr(Path, "read_bytes", stale_handle)
+        worker.run(job, state.store, torch.device("cpu"))
+    assert not state.store.files(job).has_outcome()
+
+
+def test_two_folders_with_one_sweep_name_stay_apart_in_a_shared_store(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{home}/mlflow.db")
+    for folder, label in ("mine", "a"), ("yours", "b"), ("mine", "a"):
+        run_here(with_net(label), tmp_path / folder)
+    assert [record(tmp_path / folder).jobs[0].label for folder in ("mine", "yours", "laptop")] == ["a", "b", "b"]
+    assert len(mlflow_runs(home)[1]) == 6
+
+
+@pytest.mark.parametrize("uri", ["./mlruns", "file:///tmp/mlruns"])
+def test_a_tracking_uri_that_can_never_work_is_refused_at_once(home, monkeypatch, uri):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(UserError, match="is a folder"):
+        execute(state_of(TWO, home), "")

@@ -71,8 +71,9 @@ def test_what_is_written_reads_back():
 def test_shipped_sweeps_are_found_from_anywhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert text.find("table1") == text.find("sweeps/table1.yaml") == text.SHIPPED / "table1.yaml"
-    with pytest.raises(UserError, match="no file 'mine/table1.yaml'"):
-        text.find("mine/table1.yaml")
+    for own in ("mine/table1.yaml", "table1.yaml"):
+        with pytest.raises(UserError, match=f"no file '{own}'"):
+            text.find(own)
     (tmp_path / "sweeps").mkdir()
     (tmp_path / "sweeps/table1.yaml").touch()
     assert text.find("sweeps/table1.yaml") == tmp_path / "sweeps/table1.yaml"
