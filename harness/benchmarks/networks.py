@@ -48,7 +48,7 @@ def prediction(machine: Machine, case: Case) -> Measurement:
 
 
 def training_operations(machine: Machine, case: Case) -> float:
-    """The floating-point operations in the matrix products and convolutions of a step: one piece's, scaled up."""
+    """The floating-point operations in the matrix products and convolutions of a step, if it runs on one thread."""
     operator = _untrained(machine, case).operator
     count = min(case.batch, operator.piece_size((case.nodes, case.nodes)) or case.batch)
     piece = _poisson(case, count).map(lambda values: torch.tensor(values, dtype=torch.float32, device=machine.device))

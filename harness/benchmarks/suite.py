@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def _describe(machine: Machine) -> dict[str, Any]:
 
 def _training(machine: Machine, case: Case, peers: dict[str, Case], rate: float) -> Row:
     row = _compare(networks.training_step, machine, case, peers)
-    operations = in_fresh_process(networks.training_operations, machine, case)
+    operations = in_fresh_process(networks.training_operations, replace(machine, threads=1), case)
     return {**row, "share_of_product_rate": operations / row["seconds"] / rate}
 
 

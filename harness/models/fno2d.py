@@ -12,13 +12,14 @@ from torch.nn import functional
 
 from data_gen.grid import Layout, Shape
 from harness.models.base import Boundary, Operator
+from harness.models.gradients import summed_over_workers, worker_count
 from harness.models.head import Head
 from harness.models.orientation import shape_from_left, turn_back, turn_to_left, unless_one_side_in_2d
 from harness.models.pointwise import Features, from_features, to_features
 from harness.models.spectral import MAX_CHANNELS, FourierBlock, FourierOptions, count_parameters
 
 HEAD_RATIO = 8  # the head's hidden channels for each of the layers'
-PIECE_VALUES = 2**21  # in one layer's features
+PIECE_VALUES = 2**21  # in one layer's features, for each worker
 MAX_PIECE = 64  # the spectra, which do not shrink with the grid, have to fit the cache too
 
 
@@ -45,17 +46,20 @@ class FNO2d(Operator):
         return unless_one_side_in_2d(layout)
 
     def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables nx ny"]:
-        return turn_back(from_features(self.head(self._features(boundary, shape)).squeeze(0)), self.side)
+        return turn_back(from_features(self.head(self._features(boundary[self.side], shape)).squeeze(0)), self.side)
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
-        target = to_features(turn_to_left(field, self.side))
-        return self.head.squared_error(self._features(boundary, tuple(field.shape[2:])), target)
+        return summed_over_workers(self._squared_error, (boundary[self.side], field), self.parameters())
 
-    def _features(self, boundary: Boundary, shape: Shape) -> Features:
-        return self.block(to_features(in_zero_field(boundary[self.side], shape_from_left(shape, self.side)[0])))
+    def _squared_error(self, values: Tensor, field: Tensor) -> Tensor:
+        target = to_features(turn_to_left(field, self.side))
+        return self.head.squared_error(self._features(values, tuple(field.shape[2:])), target)
+
+    def _features(self, values: Tensor, shape: Shape) -> Features:
+        return self.block(to_features(in_zero_field(values, shape_from_left(shape, self.side)[0])))
 
     def piece_size(self, shape: Shape) -> int:
-        return max(1, min(MAX_PIECE, PIECE_VALUES // (self.options.width * math.prod(shape))))
+        return worker_count() * max(1, min(MAX_PIECE, PIECE_VALUES // (self.options.width * math.prod(shape))))
 
     def parameter_count(self) -> int:
         return count_parameters(self)

@@ -1,28 +1,20 @@
-"""The linear part of a Fourier layer, F^-1 R F h + h W + b, as real matrix products.
+"""The linear part of a Fourier layer, and its gradient.
 
-    X(k) = sum_j h(j) exp(-2 pi i j k / n) / n          h(j) = Re sum_k c(k) X(k) exp(2 pi i j k / n)
+    z = F^-1 R F h + h W + b,   R = Re(R) + i Im(R), a matrix for each wavenumber
 
-Along the outermost axis, which is the grid's last, k = 0 .. modes - 1, and c is 2 but for the zero and Nyquist modes.
-Along any other, k = -modes .. modes - 1. Of these, only the wavenumbers that the grid holds are kept. This is `rfftn`,
-truncation and `irfftn`, with the imaginary parts of the zero and Nyquist modes ignored on every device.
-
-A spectrum is (groups * wavenumbers, 2 * batch, channels): for each wavenumber, the real parts above the imaginary ones.
-Each axis's product leaves its result in the order that the next one needs, so nothing is ever transposed.
+The gradient in h is the same layer with every matrix replaced by its adjoint. Writing it out lets each sum accumulate
+in the buffer of its first term, where autograd would make further passes over the features and the spectra.
 """
 
-import math
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
-from data_gen.grid import Shape
-from harness.models.constants import constant
 from harness.models.pointwise import Features, Pointwise, resized
-
-Spectrum = Float[Tensor, "wavenumbers rows _"]
+from harness.models.transforms import Spectrum, Transforms
 
 
 class Weights(NamedTuple):
@@ -41,92 +33,51 @@ class Weights(NamedTuple):
         return Weights(real, imaginary, self.skip @ layer.weight, layer(self.bias))
 
 
-def fourier_layer(features: Features, weights: Weights, modes: int, nodes: Shape) -> Features:
-    """`features` cover one period. The result covers its first `nodes`."""
-    periods, (groups, *_, channels) = tuple(features.shape[1:-2]), features.shape
-    outermost, *inner = (constant(features, _analysis, n, modes, axis == 0) for axis, n in enumerate(periods))
-    spectrum, skipped = _TransformAndSkip.apply(features, outermost, weights.skip, nodes)
-    count = groups * len(outermost) // 2
-    for matrix in inner:
-        spectrum, count = _along(matrix, spectrum, count), count * len(matrix) // 2
-    spectrum = _multiply(spectrum.view(count, -1, channels), weights, periods, modes)
-    return _add_inverse(skipped, spectrum, periods, modes)
+def fourier_layer(features: Features, weights: Weights, transforms: Transforms) -> Features:
+    return _Layer.apply(features, *weights, transforms)
 
 
-def wavenumbers(period: int, modes: int, outermost: bool) -> range:
-    if outermost:
-        return range(min(modes, period // 2 + 1))
-    return range(-min(modes, period // 2), min(modes, (period + 1) // 2))
-
-
-def _waves(nodes: int, period: int, modes: int, outermost: bool) -> np.ndarray:
-    """exp(-2 pi i j k / period) as a real matrix from (part, j) to (k, part). Outermost values have no second part."""
-    angle = 2 * np.pi / period * np.outer(wavenumbers(period, modes, outermost), np.arange(nodes))
-    blocks = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    return blocks[:, : 1 if outermost else 2].transpose(2, 0, 1, 3).reshape(2 * len(angle), -1)
-
-
-def _analysis(period: int, modes: int, outermost: bool) -> np.ndarray:
-    return _waves(period, period, modes, outermost) / period
-
-
-def _synthesis(nodes: int, period: int, modes: int, outermost: bool) -> np.ndarray:
-    mirrored = [outermost and 0 < 2 * k < period for k in wavenumbers(period, modes, outermost)]
-    return _waves(nodes, period, modes, outermost).T * np.repeat(np.add(mirrored, 1), 2)
-
-
-def _is_zero_mode(periods: Shape, modes: int) -> np.ndarray:
-    grid = np.meshgrid(*(wavenumbers(n, modes, axis == 0) for axis, n in enumerate(periods)), indexing="ij")
-    return ~np.any(grid, axis=0).reshape(-1, 1)
-
-
-def _along(matrix: Tensor, values: Tensor, count: int) -> Tensor:
-    """`matrix` applied along the axis of `values` that has `count` entries outside it."""
-    return torch.bmm(matrix.expand(count, -1, -1), values.reshape(count, matrix.shape[1], -1))
-
-
-def _add_along(target: Tensor, matrix: Tensor, values: Tensor) -> Tensor:
-    """`target` plus `matrix` applied along the outermost axis of `values`, in the memory of `target`."""
-    groups, reshape = len(target), torch.ops.aten._unsafe_view  # autograd would copy to undo a write to a tracked view
-    factors = matrix.expand(groups, -1, -1), values.reshape(groups, matrix.shape[1], -1)
-    return reshape(reshape(target, (groups, len(matrix), -1)).baddbmm_(*factors), target.shape)
-
-
-def _times(features: Features, weight: Tensor) -> Features:
-    product = torch.bmm(features.flatten(1, -2), weight)
-    return torch.ops.aten._unsafe_view(product, (*features.shape[:-1], weight.shape[-1]))
-
-
-def _multiply(spectrum: Spectrum, weights: Weights, periods: Shape, modes: int) -> Spectrum:
-    """X Re(R) + (i X) Im(R). A constant is the zero mode, so b is added here, on far fewer values than the grid has."""
-    turned = spectrum.view(len(spectrum), 2, -1).flip(1) * constant(spectrum, np.array, ((-1,), (1,)))
-    bias = (constant(spectrum, _is_zero_mode, periods, modes) * weights.bias).flatten(0, 1)[:, None]
-    product = torch.baddbmm(bias, spectrum, weights.real.flatten(0, 1))
-    return product.baddbmm_(turned.view(spectrum.shape), weights.imaginary.flatten(0, 1))
-
-
-def _add_inverse(features: Features, spectrum: Spectrum, periods: Shape, modes: int) -> Features:
-    sizes = enumerate(zip(features.shape[1:-2], periods, strict=True))
-    matrices = [constant(spectrum, _synthesis, nodes, period, modes, axis == 0) for axis, (nodes, period) in sizes]
-    while len(matrices) > 1:
-        innermost = matrices.pop()
-        spectrum = _along(innermost, spectrum, len(features) * math.prod(outer.shape[1] // 2 for outer in matrices))
-    return _add_along(features, matrices[0], spectrum)
-
-
-class _TransformAndSkip(torch.autograd.Function):
-    """The two products that read h. Together, the second adds its gradient to the first's, which saves two passes."""
+class _Layer(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, features: Tensor, real: Tensor, imaginary: Tensor, skip: Tensor, bias: Tensor, transforms: Transforms
+    ) -> Tensor:
+        spectrum, inside = transforms.analyse(features), resized(features, transforms.nodes).flatten(1, -2)
+        mixed = _multiply(spectrum, _turned(spectrum, 1), real, imaginary)
+        _zero_mode(mixed, len(bias), transforms).add_(bias)  # a constant, on far fewer values than the grid has
+        ctx.save_for_backward(spectrum, inside, real, imaginary, skip)
+        ctx.transforms, ctx.periods = transforms, features.shape[1:-2]
+        return transforms.add_synthesis(
+            torch.bmm(inside, skip).view(len(skip), *transforms.nodes, -1, skip.shape[-1]), mixed
+        )
 
     @staticmethod
-    def forward(ctx: Any, features: Tensor, matrix: Tensor, skip: Tensor, nodes: Shape) -> tuple[Tensor, Tensor]:
-        ctx.save_for_backward(features, matrix, skip)
-        return _along(matrix, features, len(features)), _times(resized(features, nodes), skip)
+    @once_differentiable
+    def backward(ctx: Any, d_z: Tensor) -> tuple[Tensor | None, ...]:
+        spectrum, inside, real, imaginary, skip = ctx.saved_tensors
+        adjoint, d_rows = ctx.transforms.adjoint(ctx.periods), d_z.flatten(1, -2)
+        d_mixed = adjoint.analyse(d_z)
+        d_turned = _turned(d_mixed, -1)
+        d_real, d_imaginary = (torch.bmm(spectrum.mT, d).view(real.shape) for d in (d_mixed, d_turned))
+        d_skip, d_bias = torch.bmm(inside.mT, d_rows), _zero_mode(d_mixed, len(skip), adjoint).sum(1, keepdim=True)
+        d_features = None
+        if ctx.needs_input_grad[0]:
+            skipped = resized(torch.bmm(d_rows, skip.mT).view(*d_z.shape[:-1], -1), ctx.periods)
+            d_features = adjoint.add_synthesis(skipped, _multiply(d_mixed, d_turned, real.mT, imaginary.mT))
+        return d_features, d_real, d_imaginary, d_skip, d_bias, None
 
-    @staticmethod
-    def backward(ctx: Any, d_spectrum: Tensor, d_skipped: Tensor) -> tuple[Tensor | None, None, Tensor, None]:
-        features, matrix, skip = ctx.saved_tensors
-        d_skip = torch.bmm(resized(features, d_skipped.shape[1:-2]).flatten(1, -2).mT, d_skipped.flatten(1, -2))
-        if not ctx.needs_input_grad[0]:
-            return None, None, d_skip, None
-        d_features = resized(_times(d_skipped, skip.mT), features.shape[1:-2])
-        return _add_along(d_features, matrix.T, d_spectrum), None, d_skip, None
+
+def _turned(spectrum: Spectrum, sign: int) -> Spectrum:
+    """The spectrum times i, or times -i."""
+    turned = spectrum.view(len(spectrum), 2, -1).flip(1)
+    turned[:, int(sign < 0)].neg_()
+    return turned.view(spectrum.shape)
+
+
+def _multiply(spectrum: Spectrum, turned: Spectrum, real: Tensor, imaginary: Tensor) -> Spectrum:
+    return torch.bmm(spectrum, real.flatten(0, 1)).baddbmm_(turned, imaginary.flatten(0, 1))
+
+
+def _zero_mode(spectrum: Spectrum, groups: int, transforms: Transforms) -> Float[Tensor, "groups rows _"]:
+    """A view. Its imaginary parts reach no node, so they may hold anything and their gradient is zero."""
+    return spectrum.unflatten(0, (groups, -1))[:, transforms.zero_mode]

@@ -7,14 +7,11 @@ error is a sum over nodes, so each chunk's gradient is taken while the chunk is 
 hidden layer is stored or computed twice.
 """
 
-from typing import Any
-
 import torch
-from jaxtyping import Float
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from harness.models.activations import ACTIVATIONS, Activation, ActivationName
+from harness.models.gradients import Loss, with_gradients
 from harness.models.pointwise import Features, Pointwise
 
 CPU_CHUNK_VALUES = 2**19  # of the hidden layer
@@ -36,35 +33,33 @@ class Head(nn.Module):
         chunks = [self.output(function(self.hidden(chunk))) for chunk in rows.split(self._chunk_rows(features), 1)]
         return torch.cat(chunks, 1).unflatten(1, features.shape[1:-1])
 
-    def squared_error(self, features: Features, target: Features) -> Float[Tensor, ""]:
-        parameters = (part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias))
-        rows, goals = features.flatten(0, -2), target.flatten(0, -2)
-        return _SquaredError.apply(ACTIVATIONS[self.activation], self._chunk_rows(features), goals, rows, *parameters)
+    def squared_error(self, features: Features, target: Features) -> Loss:
+        weights = [part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias)]
+        rows, chunk = features.flatten(0, -2), self._chunk_rows(features)
+        loss, halves = _error_and_half_gradients(
+            ACTIVATIONS[self.activation], chunk, target.flatten(0, -2), rows, *weights
+        )
+        return with_gradients(loss, [rows, *weights], halves, factor=2)
 
     def _chunk_rows(self, features: Features) -> int:
         return max(1, (CPU_CHUNK_VALUES if features.is_cpu else GPU_CHUNK_VALUES) // self.hidden.weight.shape[-1])
 
 
-class _SquaredError(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor) -> Tensor:
-        w1, b1, w2, b2 = weights
-        residual, d_rows = b2 - target, torch.empty_like(rows)
-        d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
-        buffers = rows.new_empty(2, min(chunk, len(rows)), w1.shape[1])
-        for h, r, d_h in zip(rows.split(chunk), residual.split(chunk), d_rows.split(chunk), strict=True):
-            z, a = buffers[:, : len(h)]
-            activation.write(a, torch.addmm(b1, h, w1, out=z))
-            r.addmm_(a, w2)
-            d_w2.addmm_(a.T, r)
-            d_z = activation.scale_by_slope(torch.mm(r, w2.T, out=a), z)
-            d_w1.addmm_(h.T, d_z)
-            d_b1 += d_z.sum(0)
-            torch.mm(d_z, w1.T, out=d_h)
-        ctx.save_for_backward(d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True))
-        return residual.square().sum()
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, None, *(2 * scale * half for half in ctx.saved_tensors)
+@torch.no_grad()
+def _error_and_half_gradients(
+    activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor
+) -> tuple[Tensor, list[Tensor]]:
+    w1, b1, w2, b2 = weights
+    residual, d_rows = b2 - target, torch.empty_like(rows)
+    d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
+    buffers = rows.new_empty(2, min(chunk, len(rows)), w1.shape[1])
+    for h, r, d_h in zip(rows.split(chunk), residual.split(chunk), d_rows.split(chunk), strict=True):
+        z, a = buffers[:, : len(h)]
+        activation.write(a, torch.addmm(b1, h, w1, out=z))
+        r.addmm_(a, w2)
+        d_w2.addmm_(a.T, r)
+        d_z = activation.scale_by_slope(torch.mm(r, w2.T, out=a), z)
+        d_w1.addmm_(h.T, d_z)
+        d_b1 += d_z.sum(0)
+        torch.mm(d_z, w1.T, out=d_h)
+    return residual.square().sum(), [d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True)]

@@ -24,7 +24,7 @@ from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
 from harness.models.spectral import MAX_CHANNELS, MAX_DEPTH, FourierBlock, FourierOptions, count_parameters
 
-PIECE_VALUES = 2**20  # in one layer's features
+PIECE_VALUES = 2**21  # in one layer's features
 
 
 class BranchOptions(FourierOptions):

@@ -18,8 +18,9 @@ from data_gen import limits
 from data_gen.grid import Shape
 from data_gen.options import Options
 from harness.models.activations import ACTIVATIONS, ActivationName
-from harness.models.fourier import Weights, fourier_layer, wavenumbers
+from harness.models.fourier import Weights, fourier_layer
 from harness.models.pointwise import Features, Pointwise, resized
+from harness.models.transforms import Transforms, wavenumbers
 
 MAX_DEPTH = 256
 MAX_CHANNELS = 4096
@@ -88,10 +89,10 @@ class FourierBlock(nn.Module):
             weights[-1], then = weights[-1].followed_by(then), None
         features = resized(functional.pad(features, (0, 1), value=1.0), periods)
         features = features.expand(len(self.lift.weight), *features.shape[1:]).contiguous()
-        activation, modes = ACTIVATIONS[self.options.activation].function, self.options.modes
+        whole, cropped = (Transforms.on(periods, ends, self.options.modes, features) for ends in (periods, nodes))
         for layer in weights[:-1]:
-            features = activation(fourier_layer(features, layer, modes, periods))
-        features = fourier_layer(features, weights[-1], modes, nodes)
+            features = ACTIVATIONS[self.options.activation].function(fourier_layer(features, layer, whole))
+        features = fourier_layer(features, weights[-1], cropped)
         return features if then is None else then(features)
 
 

@@ -1,6 +1,8 @@
 """The fast forms in float32 against the plain ones in float64."""
 
 import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -73,3 +75,29 @@ def test_lpfno_on_every_layout(layout, options):
 def test_the_head_in_chunks_with_a_short_last_one(layout, monkeypatch):
     monkeypatch.setattr(head, "CPU_CHUNK_VALUES", 32 * 50)
     check("fno2d", (9, 13), layout, **SMALL["fno2d"])
+
+
+@pytest.fixture
+def threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_worker_threads_share_the_batch_unevenly_or_leave_some_idle(count, threads):
+    threads(count)
+    check("fno2d", (9, 13), "variables", **SMALL["fno2d"])
+
+
+def test_worker_threads_give_the_same_bits_and_leave_torchs_setting_alone(threads):
+    threads(3)
+    model, samples = stirred(build("fno2d", **SMALL["fno2d"])), random_samples(LAYOUTS["left"], (9, 13), 7)
+    seen = set()
+    model.block.register_forward_hook(lambda *_: seen.add((threading.get_ident(), torch.get_num_threads())))
+    first, *others = (gradients(model.squared_error(samples.boundary, samples.field), model) for _ in range(5))
+    assert all(torch.equal(first[name], other[name]) for other in others for name in first)
+    assert threading.get_ident() not in dict(seen)
+    assert set(dict(seen).values()) == {1}
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
