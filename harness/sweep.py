@@ -3,6 +3,7 @@
 import gc
 import os
 import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -62,4 +63,9 @@ def main(
 
 
 if __name__ == "__main__":
-    run(main)
+    try:
+        run(main)
+    except SystemExit as end:  # all is written by now, and Ray's exit handler could replace the status with its own
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(end.code if isinstance(end.code, int) else int(bool(end.code)))

@@ -41,10 +41,7 @@ def _joined() -> Iterator[None]:
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         address = os.environ["RAY_ADDRESS"]
         raise UserError(f"cannot join the cluster at RAY_ADDRESS={address}: {error} Unset it to run here.") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    yield  # the connection ends with the process: once a node has died, `ray.shutdown` can end the process itself
 
 
 @contextmanager

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from data_gen.source import IN_DISTRIBUTION
 from data_gen.storage import Location, content_key
 from harness import model_format
 from harness.home import identity
-from harness.outcome import Outcome
-from harness.records import MISSING, OK, PRUNED, TOO_LARGE
+from harness.outcome import Outcome, score_key
+from harness.records import MISSING, OK, PRUNED, TOO_LARGE, Cell
 from harness.tracking import connection as names
 from harness.tracking.pyfunc import model_files
 
@@ -158,4 +159,11 @@ def _points(child: Child, outcome: Outcome) -> Iterator[tuple[str, float, int]]:
     if outcome.status in RUN_STATUS and outcome.status != MISSING:  # a failed job may yet be run again, to other values
         timings = {f"inference_seconds/{grid}": seconds for grid, seconds in outcome.inference_seconds.items()}
         totals = {"parameters": outcome.parameters, "train_seconds": outcome.seconds, "objective": outcome.objective}
-        yield from ((key, value, 0) for key, value in (totals | timings | outcome.scores).items() if value is not None)
+        numbers = totals | timings | outcome.scores | _headline(outcome.scores)
+        yield from ((key, value, 0) for key, value in numbers.items() if value is not None)
+
+
+def _headline(scores: Mapping[str, float]) -> dict[str, float]:
+    """The row of the error matrix, under names that the UI lists first."""
+    prefix = score_key(Cell(IN_DISTRIBUTION, ""), "rel_l2")
+    return {f"Error at {key.removeprefix(prefix)}": value for key, value in scores.items() if key.startswith(prefix)}

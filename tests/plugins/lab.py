@@ -71,4 +71,4 @@ class Tilt(Family):
 
 
 def bias(pair):
-    return pair.error.mean((1, 2, 3))
+    return pair.error.mean(axis=(1, 2, 3))

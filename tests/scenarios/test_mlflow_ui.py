@@ -32,9 +32,11 @@ def test_the_ui_compares_two_runs(home, tmp_path):
             return page.locator("tr").filter(has=page.get_by_text(name, exact=True)).last
 
         expect(row("embedding")).to_contain_text("19", timeout=60_000)
-        page.get_by_text("rel_l2/in_distribution/12", exact=True).last.scroll_into_view_if_needed()
-        shown = re.findall(r"\d\.\d+", row("rel_l2/in_distribution/12").inner_text())
+        page.get_by_text("Metrics", exact=True).last.scroll_into_view_if_needed()
+        expect(page.get_by_text("Error at 12").last).to_be_visible(timeout=60_000)
+        metrics = page.inner_text("body").rpartition("Metrics")[2]  # the names, and then the values row by row
+        shown = re.findall(r"(?m)^\d\.\d+$", metrics)
         assert all(name in page.inner_text("body") for name in ("narrow-r12-s0", "wide-r12-s0"))
         page.screenshot(path=tmp_path / "compare.png", full_page=True)
     expected = [run.data.metrics["rel_l2/in_distribution/12"] for run in runs]
-    assert [float(text) for text in shown[-2:]] == pytest.approx(expected, abs=1e-3)
+    assert [float(text) for text in shown[:2]] == pytest.approx(expected, abs=6e-4)
