@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional
 
 from harness.models.pointwise import Features, Pointwise, resized
 from harness.models.transforms import Spectrum, Transforms
@@ -37,34 +38,45 @@ def fourier_layer(features: Features, weights: Weights, transforms: Transforms) 
     return _Layer.apply(features, *weights, transforms)
 
 
+def complete_layer(features: Features, weights: Weights, transforms: Transforms) -> Features:
+    """The same on one axis, for transforms that drop no mode. W acts alike on every mode, so there it joins R."""
+    zeros = (0, 0, 0, 0, 0, len(transforms.analysis[0]) // 2 - weights.real.shape[1])
+    real, imaginary = (
+        functional.pad(weights.real, zeros) + weights.skip[:, None],
+        functional.pad(weights.imaginary, zeros),
+    )
+    return _Layer.apply(features, real, imaginary, None, weights.bias, transforms)
+
+
 class _Layer(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, features: Tensor, real: Tensor, imaginary: Tensor, skip: Tensor, bias: Tensor, transforms: Transforms
+        ctx: Any, h: Tensor, real: Tensor, imaginary: Tensor, skip: Tensor | None, bias: Tensor, transforms: Transforms
     ) -> Tensor:
-        spectrum, inside = transforms.analyse(features), resized(features, transforms.nodes).flatten(1, -2)
+        spectrum, inside = transforms.analyse(h), resized(h, transforms.nodes).flatten(1, -2)
         mixed = _multiply(spectrum, _turned(spectrum, 1), real, imaginary)
-        _zero_mode(mixed, len(bias), transforms).add_(bias)  # a constant, on far fewer values than the grid has
+        _zero_mode(mixed, len(h), transforms).add_(bias)  # a constant, on far fewer values than the grid has
         ctx.save_for_backward(spectrum, inside, real, imaginary, skip)
-        ctx.transforms, ctx.periods = transforms, features.shape[1:-2]
-        return transforms.add_synthesis(
-            torch.bmm(inside, skip).view(len(skip), *transforms.nodes, -1, skip.shape[-1]), mixed
-        )
+        ctx.transforms, ctx.shape = transforms, h.shape
+        shape = (len(h), *transforms.nodes, h.shape[-2], bias.shape[-1])
+        z = h.new_zeros(shape) if skip is None else torch.bmm(inside, skip).view(shape)
+        return transforms.add_synthesis(z, mixed)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_z: Tensor) -> tuple[Tensor | None, ...]:
         spectrum, inside, real, imaginary, skip = ctx.saved_tensors
-        adjoint, d_rows = ctx.transforms.adjoint(ctx.periods), d_z.flatten(1, -2)
+        adjoint, d_rows = ctx.transforms.adjoint(ctx.shape[1:-2]), d_z.flatten(1, -2)
         d_mixed = adjoint.analyse(d_z)
         d_turned = _turned(d_mixed, -1)
         d_real, d_imaginary = (torch.bmm(spectrum.mT, d).view(real.shape) for d in (d_mixed, d_turned))
-        d_skip, d_bias = torch.bmm(inside.mT, d_rows), _zero_mode(d_mixed, len(skip), adjoint).sum(1, keepdim=True)
-        d_features = None
-        if ctx.needs_input_grad[0]:
-            skipped = resized(torch.bmm(d_rows, skip.mT).view(*d_z.shape[:-1], -1), ctx.periods)
-            d_features = adjoint.add_synthesis(skipped, _multiply(d_mixed, d_turned, real.mT, imaginary.mT))
-        return d_features, d_real, d_imaginary, d_skip, d_bias, None
+        d_skip = None if skip is None else torch.bmm(inside.mT, d_rows)
+        d_bias = _zero_mode(d_mixed, len(d_z), adjoint).sum(1, keepdim=True)
+        if not ctx.needs_input_grad[0]:
+            return None, d_real, d_imaginary, d_skip, d_bias, None
+        d_h = d_z.new_zeros(ctx.shape) if skip is None else torch.bmm(d_rows, skip.mT).view(*d_z.shape[:-1], -1)
+        d_h = adjoint.add_synthesis(resized(d_h, adjoint.nodes), _multiply(d_mixed, d_turned, real.mT, imaginary.mT))
+        return d_h, d_real, d_imaginary, d_skip, d_bias, None
 
 
 def _turned(spectrum: Spectrum, sign: int) -> Spectrum:

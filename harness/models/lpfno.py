@@ -86,7 +86,7 @@ class LPFNO(Operator):
         factors = {side: pair(boundary[side], shape_from_left(shape, side)[0]) for side, pair in self.branches.items()}
         if self.options.field_layers:
             return self._through_field_layers(factors)
-        field = self.projection.bias.view(-1, *[1] * len(shape))
+        field: Tensor = self.projection.bias.view(-1, *[1] * len(shape))
         for (side, pair), weight in zip(factors.items(), self.projection.weight[0].chunk(len(factors)), strict=True):
             field = field + turn_back(projected_product(*pair, weight), side)
         return field

@@ -7,6 +7,7 @@ side beyond its end, so the period is the same length on every grid, and they ar
 """
 
 import math
+from typing import cast
 
 import torch
 from jaxtyping import Float
@@ -18,12 +19,13 @@ from data_gen import limits
 from data_gen.grid import Shape
 from data_gen.options import Options
 from harness.models.activations import ACTIVATIONS, ActivationName
-from harness.models.fourier import Weights, fourier_layer
+from harness.models.fourier import Weights, complete_layer, fourier_layer
 from harness.models.pointwise import Features, Pointwise, resized
 from harness.models.transforms import Transforms, wavenumbers
 
 MAX_DEPTH = 256
 MAX_CHANNELS = 4096
+NEARLY_COMPLETE = 1.2  # up to this many times `modes`, taking every mode costs less than the product with W
 
 
 class FourierOptions(Options):
@@ -83,21 +85,28 @@ class FourierBlock(nn.Module):
         """
         nodes = tuple(features.shape[1:-2])
         periods = tuple(padded(count, self.options.padding) for count in nodes)
-        weights = [layer.weights(periods) for layer in self.layers]
+        layers = cast(list[FourierLayer], self.layers)
+        weights = [layer.weights(periods) for layer in layers]
+        worth_folding = _outweighs(features, weights[-1])
         weights[0] = weights[0].preceded_by(torch.cat([self.lift.weight, self.lift.bias], 1))
-        if then is not None and _folding_pays(weights[-1], features):
+        if then is not None and worth_folding:
             weights[-1], then = weights[-1].followed_by(then), None
         features = resized(functional.pad(features, (0, 1), value=1.0), periods)
         features = features.expand(len(self.lift.weight), *features.shape[1:]).contiguous()
-        whole, cropped = (Transforms.on(periods, ends, self.options.modes, features) for ends in (periods, nodes))
-        for layer in weights[:-1]:
-            features = ACTIVATIONS[self.options.activation].function(fourier_layer(features, layer, whole))
-        features = fourier_layer(features, weights[-1], cropped)
+        features = self._through_layers(features, weights, nodes, worth_folding)
         return features if then is None else then(features)
 
+    def _through_layers(self, features: Features, weights: list[Weights], nodes: Shape, fold: bool) -> Features:
+        periods, apply, modes = tuple(features.shape[1:-2]), fourier_layer, self.options.modes
+        if fold and len(periods) == 1 and (held := periods[0] // 2 + 1) <= NEARLY_COMPLETE * modes:
+            apply, modes = complete_layer, held
+        whole, cropped = (Transforms.on(periods, ends, modes, features) for ends in (periods, nodes))
+        for layer in weights[:-1]:
+            features = ACTIVATIONS[self.options.activation].function(apply(features, layer, whole))
+        return apply(features, weights[-1], cropped)
 
-def _folding_pays(weights: Weights, features: Features) -> bool:
-    """Whether R has fewer rows for the next map to act on than the features have. An export has no one batch size."""
-    return not torch.compiler.is_exporting() and 2 * math.prod(weights.real.shape[1:3]) < math.prod(
-        features.shape[1:-1]
-    )
+
+def _outweighs(features: Features, weights: Weights) -> bool:
+    """Whether the features have more rows than R, so that work on R is the cheaper. An export has no one batch size."""
+    rows = 2 * math.prod(weights.real.shape[1:3])
+    return not torch.compiler.is_exporting() and math.prod(features.shape[1:-1]) > rows

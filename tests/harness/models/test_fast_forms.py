@@ -3,20 +3,21 @@
 import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 import torch
 
-from harness.models import head
+from harness.models import head, spectral
 from tests.harness.models import oracle
 from tests.harness.models.making import DEVICES, LAYOUTS, assert_near, build, gradients, random_samples, stirred
 
 SMALL = {"fno2d": {"modes": 3, "width": 4}, "lpfno": {"modes": 3, "embedding": 6, "rank": 4}}
 
 
-def check(name, shape, layout="left", device="cpu", **options):
+def check(name, shape, layout="left", device="cpu", count=3, **options):
     model = stirred(build(name, LAYOUTS[layout], shape, **options))
-    samples = random_samples(LAYOUTS[layout], shape)
+    samples = random_samples(LAYOUTS[layout], shape, count)
     plain = copy.deepcopy(model).double()
     exact = {side: values.double().requires_grad_() for side, values in samples.boundary.items()}
     expected = getattr(oracle, name)(plain, exact, shape)
@@ -101,3 +102,12 @@ def test_worker_threads_give_the_same_bits_and_leave_torchs_setting_alone(thread
     assert set(dict(seen).values()) == {1}
     with ThreadPoolExecutor(1) as later:
         assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+
+
+@pytest.mark.parametrize("nodes", [7, 10, 11, 12])
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_large_batch_with_w_folded_into_all_the_modes(nodes, depth, monkeypatch):
+    complete = Mock(wraps=spectral.complete_layer)
+    monkeypatch.setattr(spectral, "complete_layer", complete)
+    check("lpfno", (nodes, nodes), count=12, modes=6, embedding=4, rank=3, depth=depth)
+    assert complete.called
