@@ -87,8 +87,9 @@ class LPFNO(Operator):
         if self.options.field_layers:
             return self._through_field_layers(factors)
         field: Tensor = self.projection.bias.view(-1, *[1] * len(shape))
-        for (side, pair), weight in zip(factors.items(), self.projection.weight[0].chunk(len(factors)), strict=True):
-            field = field + turn_back(projected_product(*pair, weight), side)
+        for side, weight in zip(factors, self.projection.weight[0].chunk(len(factors)), strict=True):
+            along, across = factors[side]
+            field = field + turn_back(projected_product(along, across, weight), side)
         return field
 
     def _through_field_layers(self, factors: dict[str, tuple[Tensor, Tensor]]) -> Tensor:
