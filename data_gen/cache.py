@@ -37,3 +37,9 @@ def ensure_shard(source: Source, part: Part, folder: Location, index: int) -> Ma
 def finish(source: Source, part: Part, folder: Location, made: Sequence[Made]) -> Dataset:
     origin = {**part.description, "seconds": sum(seconds for _, seconds in made)}
     return Dataset.create(folder, source.layout, part.shape, [shard for shard, _ in made], origin)
+
+
+def ensure_here(source: Source, part: Part, folder: Location) -> Dataset:
+    """The whole part, in this process."""
+    shards = range(len(shard_ranges(source, part)))
+    return finish(source, part, folder, [ensure_shard(source, part, folder, index) for index in shards])

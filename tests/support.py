@@ -57,9 +57,7 @@ def work_here(state):
     ran = []
     while jobs := [job for job in state.next_trials or state.pending if job.name not in ran]:
         for part in parts_of(jobs):
-            source, folder = state.plan.source, state.store.dataset_folder(part)
-            shards = range(len(cache.shard_ranges(source, part)))
-            cache.finish(source, part, folder, [cache.ensure_shard(source, part, folder, index) for index in shards])
+            cache.ensure_here(state.plan.source, part, state.store.dataset_folder(part))
         for job in jobs:
             worker.run(job, state.store, torch.device("cpu"))
             ran.append(job.name)

@@ -11,6 +11,7 @@ os.environ.setdefault("RAY_TRAIN_METRICS_ENABLED", "0")
 os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
 os.environ.setdefault("RAY_CHDIR_TO_TRIAL_DIR", "0")
 os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # for the workers, where DDP would warn on every job
+os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # that one prints a banner at any verbosity
 os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
 os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # with it, Ctrl-C ends a search as if it were complete
 if not os.environ.get("RAY_ADDRESS"):

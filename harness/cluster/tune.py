@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
@@ -19,7 +19,9 @@ from harness.cluster.placement import Placement
 from harness.cluster.schedule import TICK_SECONDS, Observer
 from harness.jobs.job import Job
 from harness.jobs.store import Store
-from harness.search import Search, Trial
+
+if TYPE_CHECKING:  # every trial process imports this module, and has no use for Optuna
+    from harness.search import Search, Trial
 
 
 class _Errand:
@@ -50,7 +52,7 @@ class _Searches(Searcher):
     """Hands Tune the next trial of whichever search has one."""
 
     def __init__(
-        self, searches: Sequence[Search], context: Context, store: Store, placement: Placement, observer: Observer
+        self, searches: Sequence["Search"], context: Context, store: Store, placement: Placement, observer: Observer
     ) -> None:
         super().__init__()
         self._searches, self._context, self._store = searches, context, store
@@ -85,7 +87,7 @@ class _Ticks(tune.Callback):
 
 
 def run_searches(
-    searches: Sequence[Search], context: Context, store: Store, placement: Placement, observer: Observer
+    searches: Sequence["Search"], context: Context, store: Store, placement: Placement, observer: Observer
 ) -> None:
     at_once = max(1, startup.capacity().slots(placement.threads, placement.gpus) // placement.workers)
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(at_once)

@@ -57,33 +57,26 @@ class Stages:
     def _as_before(self, placed: dict[str, Placement]) -> dict[str, Placement]:
         """The last bits of a result depend on the workers and threads, so a job keeps them when the sweep resumes.
 
-        They are chosen anew if the user asks for other resources, or the cluster has changed.
+        Other `resources` place every job anew, and another cluster those that have not begun.
         """
-        ledger, setting = (
-            self._store.ledger(),
-            [self._specification.resources.model_dump(), self._room.cpus, self._room.gpus],
-        )
-        earlier = ledger.get("placements", {})
-        started = {job.key for job in self._state.pending if self._store.files(job).checkpoint.is_file()}
-        if (before := ledger.get("setting", setting)) == setting or before[0] == setting[0]:
-            kept = earlier if before == setting else {key: earlier[key] for key in started & set(earlier)}
-            placed = placed | {key: Placement(*kept[key]) for key in placed if key in kept}
-        self._store.remember(setting=setting, placements={key: astuple(each) for key, each in placed.items()})
+        asked, room = self._specification.resources.model_dump(), self._room.describe()
+        before = self._store.ledger().get("placed", {})
+        for job in self._state.pending if before.get("resources") == asked else ():
+            if job.key in before["jobs"] and (before["room"] == room or self._store.files(job).checkpoint.is_file()):
+                placed[job.key] = Placement(*before["jobs"][job.key])
+        jobs = {key: astuple(placement) for key, placement in placed.items()}
+        self._store.remember(placed={"resources": asked, "room": room, "jobs": jobs})
         return placed
 
     def _make_data(self, parts: list[Part]) -> None:
         source = self._state.plan.source
         folders = [(part, self._store.dataset_folder(part)) for part in parts if part.key not in self._checked]
         self._checked.update(part.key for part in parts)
-        self._require_disk(
-            sum(part_bytes(p, source.layout) for p, folder in folders if not (folder / MANIFEST).is_file())
-        )
+        new = [part for part, folder in folders if not (folder / MANIFEST).is_file()]
+        self._require_disk(sum(part_bytes(part, source.layout) for part in new))
         if self._state.plan.dataset:  # other nodes may not see the imported dataset
             for part, folder in folders:
-                shards = range(len(cache.shard_ranges(source, part)))
-                cache.finish(
-                    source, part, folder, [cache.ensure_shard(source, part, folder, index) for index in shards]
-                )
+                cache.ensure_here(source, part, folder)
             return
         with console.Bar("Data") as bar:
             data.make_parts(

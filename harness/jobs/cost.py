@@ -92,7 +92,7 @@ def _step_seconds(surrogate: Surrogate, job: Job, data: Samples[Tensor]) -> floa
 def _scoring_seconds(surrogate: Surrogate, shape: Shape, count: int, names: list[str]) -> float:
     """For one sample."""
     layout, random = surrogate.layout, np.random.default_rng(0).random
-    count = min(count, 64, max(1, 2**16 // math.prod(shape)))
+    count = min(count, 64, max(1, 2**18 // math.prod(shape)))
     boundary = {
         side: random((count, len(layout.inputs), *side_shape(shape, side)), np.float32) for side in layout.sides
     }

@@ -1,0 +1,58 @@
+"""What the README and docs show must work. Their tables are checked in tests/reports."""
+
+import importlib
+import re
+import shlex
+
+import pytest
+import typer
+
+from harness.specification import text
+from tests.support import ROOT, state_of
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+
+
+def test_the_readmes_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = blocks("README.md", "python")
+    exec(example, names := {})
+    truth = names["source"].make("in_distribution", (128, 128), 0, 8).field
+    assert abs(names["u"] - truth).max() < 1e-2
+
+
+@pytest.mark.parametrize("block", blocks("docs/sweeps.md", "yaml"), ids=lambda block: block.split()[1])
+def test_the_sweep_files_shown_can_be_planned(block, tmp_path):
+    assert state_of(text.parse(block, "the page"), tmp_path).planned
+
+
+def test_the_metric_shown_is_the_one_that_workers_are_tested_with():
+    (shown,) = blocks("docs/plugins.md", "python")
+    assert shown in (ROOT / "tests/plugins/lab.py").read_text()
+
+
+def commands():
+    for page in PAGES:
+        for module, rest in re.findall(r"python -m ((?:harness|reports)\.\w+)([^`\n|]*)", page.read_text()):
+            yield module, rest.partition("#")[0].strip()
+
+
+@pytest.mark.parametrize(("module", "rest"), sorted(set(commands())))
+def test_the_commands_shown_have_these_options_and_files(module, rest):
+    app = typer.Typer()
+    app.command()(importlib.import_module(module).main)
+    known = {name for each in typer.main.get_command(app).params for name in each.opts + each.secondary_opts}
+    assert set(re.findall(r"--[\w-]+", rest)) <= known | {"--help"}
+    sweep = [*shlex.split(rest), ""][0]
+    if module == "harness.sweep" and re.fullmatch(r"[a-z\d_]+|\w+/\w+\.yaml", sweep):
+        assert (ROOT / sweep).is_file() or text.find(sweep)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
