@@ -1,14 +1,13 @@
 """What the README and docs show must work. Their tables are checked in tests/reports."""
 
-import importlib
 import re
 import shlex
+from functools import cache
 
 import pytest
-import typer
 
 from harness.specification import text
-from tests.support import ROOT, state_of
+from tests.support import ROOT, command, run, state_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -35,18 +34,20 @@ def test_the_metric_shown_is_the_one_that_workers_are_tested_with():
     assert shown in (ROOT / "tests/plugins/lab.py").read_text()
 
 
+@cache
+def options_of(module):
+    return set(re.findall(r"--[\w-]+", run(command(module, "--help"))))
+
+
 def commands():
     for page in PAGES:
-        for module, rest in re.findall(r"python -m ((?:harness|reports)\.\w+)([^`\n|]*)", page.read_text()):
+        for module, rest in re.findall(r"python -m ((?:harness|reports)\.[\w.]+\w)([^`\n|]*)", page.read_text()):
             yield module, rest.partition("#")[0].strip()
 
 
 @pytest.mark.parametrize(("module", "rest"), sorted(set(commands())))
 def test_the_commands_shown_have_these_options_and_files(module, rest):
-    app = typer.Typer()
-    app.command()(importlib.import_module(module).main)
-    known = {name for each in typer.main.get_command(app).params for name in each.opts + each.secondary_opts}
-    assert set(re.findall(r"--[\w-]+", rest)) <= known | {"--help"}
+    assert set(re.findall(r"--[\w-]+", rest)) <= options_of(module)
     sweep = [*shlex.split(rest), ""][0]
     if module == "harness.sweep" and re.fullmatch(r"[a-z\d_]+|\w+/\w+\.yaml", sweep):
         assert (ROOT / sweep).is_file() or text.find(sweep)

@@ -9,6 +9,7 @@ import harness
 from data_gen.errors import DamagedError, UserError
 from data_gen.generated import DataOptions, GeneratedSource
 from data_gen.interpolation import resample
+from harness import metrics
 from tests.support import PLUGINS, run
 
 SMALL = {"modes": 6, "embedding": 12, "depth": 2, "rank": 6, "batch_size": 16, "learning_rate": 1e-2}
@@ -135,3 +136,21 @@ def test_bad_input_is_named(data, call, message):
 def test_it_imports_neither_ray_nor_mlflow():
     script = "import sys, harness, numpy as n; harness.fit('lpfno', n.eye(8), n.ones((8, 8, 8)), epochs=1)"
     assert run([sys.executable, "-c", f"{script}; print({{'ray', 'mlflow'}} & set(sys.modules))"]) == "set()\n"
+
+
+def test_four_sided_data_scores_the_same_in_kelvin_and_in_millionths():
+    source = GeneratedSource("laplace_four_sides", DataOptions())
+    training, held_out = (
+        source.make(split, (24, 20), 0, count) for split, count in (("train", 256), ("validation", 32))
+    )
+    low, high = training.field.min(), training.field.max()
+
+    def interior_l2(rescale):
+        seen, new = (samples.map(lambda values: rescale(values.astype(float))) for samples in (training, held_out))
+        model = harness.fit("modal_lpfno", seen.boundary, seen.field, epochs=1)
+        return metrics.per_sample(model.predict, new, source.layout, {"score": metrics.interior_l2})["score"].mean()
+
+    plain = interior_l2(lambda u: u)
+    assert plain < 3e-3
+    assert interior_l2(lambda u: 300 + 100 * (u - low) / (high - low)) == pytest.approx(plain, abs=1e-6)
+    assert interior_l2(lambda u: 1e-6 * u) == pytest.approx(plain, abs=1e-6)
