@@ -1,12 +1,16 @@
 """Typed settings. Each component subclasses `Options`; `parse` turns a bad value into a message with the fix."""
 
-from collections.abc import Mapping
-from typing import Any, Self, get_args
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Self, get_args
 
 import pydantic
 from pydantic_core import ErrorDetails
 
 from data_gen.errors import UserError, suggestion
+from data_gen.plugins import is_plugin
+
+# A built-in name, in any letter case, or a plug-in's `module:Name`
+Name = Annotated[str, pydantic.AfterValidator(lambda name: name if is_plugin(name) else name.lower())]
 
 
 class Options(pydantic.BaseModel):
@@ -16,13 +20,22 @@ class Options(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _no_booleans_for_numbers(cls, values: Any) -> Any:
-        for key, value in values.items() if isinstance(values, Mapping) else ():
-            flags = [item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, bool)]
-            types = _types_in(cls.model_fields[key].annotation) if flags and key in cls.model_fields else []
-            if (int in types or float in types) and bool not in types:
-                raise ValueError(f"{key} must be a number, not {str(flags[0]).lower()}")
-        return values
+    def _as_meant(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        values = cls.with_own_spelling(values)
+        return {
+            key: _value(key, cls.model_fields[key].annotation, value) if key in cls.model_fields else value
+            for key, value in values.items()
+        }
+
+    @classmethod
+    def with_own_spelling(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values, with those keys that are ours in another letter case written as we write them."""
+        spelt = {_matching(key, cls.model_fields): value for key, value in values.items()}
+        if len(spelt) < len(values):
+            raise UserError(f"two of the keys {', '.join(values)} differ only in letter case. Keep one.")
+        return spelt
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
@@ -32,6 +45,21 @@ class Options(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             problems = dict.fromkeys(_explain(cls, problem, where) for problem in error.errors())
             raise UserError("\n".join(problems)) from None
+
+
+def _matching(given: Any, known: Collection[Any]) -> Any:
+    if not isinstance(given, str) or given in known:
+        return given
+    return next((word for word in known if isinstance(word, str) and word.lower() == given.lower()), given)
+
+
+def _value(key: str, annotation: Any, value: Any) -> Any:
+    """A keyword may be in any letter case, and `true` is not a number."""
+    types = _types_in(annotation)
+    flags = [item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, bool)]
+    if flags and (int in types or float in types) and bool not in types:
+        raise ValueError(f"{key} must be a number, not {str(flags[0]).lower()}")
+    return _matching(value, types)
 
 
 def _explain(root: type[Options], problem: ErrorDetails, where: str) -> str:

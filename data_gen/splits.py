@@ -7,7 +7,7 @@ from pydantic import Field
 from data_gen import limits
 from data_gen.errors import UserError, suggestion
 from data_gen.families import FAMILIES, Family, find_family
-from data_gen.options import Options
+from data_gen.options import Name, Options
 from data_gen.source import IN_DISTRIBUTION, TRAIN, VALIDATION
 
 
@@ -16,10 +16,12 @@ class DataOptions(Options):
     validation_samples: int = Field(256, ge=1, le=limits.MAX_SAMPLES)
     test_samples: int = Field(256, ge=1, le=limits.MAX_SAMPLES)  # in each test set
     seed: int = Field(0, ge=0)
-    families: tuple[str, ...] = Field(("gaussian", "sinusoidal"), min_length=1)  # in distribution, taken in turn
-    ranges: dict[str, dict[str, Any]] = {}  # family: parameter: range
-    ood_families: tuple[str, ...] | None = None  # a test set each; by default the built-in ones that are not trained on
-    ood_ranges: dict[str, dict[str, Any]] = {}  # what differs in those test sets
+    families: tuple[Name, ...] = Field(("gaussian", "sinusoidal"), min_length=1)  # in distribution, taken in turn
+    ranges: dict[Name, dict[str, Any]] = {}  # family: parameter: range
+    ood_families: tuple[Name, ...] | None = (
+        None  # a test set each; by default the built-in ones that are not trained on
+    )
+    ood_ranges: dict[Name, dict[str, Any]] = {}  # what differs in those test sets
 
     def count(self, split: str) -> int:
         return {TRAIN: self.train_samples, VALIDATION: self.validation_samples}.get(split, self.test_samples)

@@ -47,12 +47,12 @@ class Plan:
         self._check_as_a_whole()
 
     def model(self, label: str, entry: Mapping[str, Any], where: str = "models") -> Model:
-        where = f"{where}.{label}"
+        where, entry = f"{where}.{label}", ModelKeys.with_own_spelling(entry)
         own = {key: value for key, value in entry.items() if key not in ModelKeys.model_fields}
         keys = ModelKeys.parse({"type": label} | {key: entry[key] for key in entry if key not in own}, where)
         with under(where if "type" not in entry else f"{where}.type"):
             kind = model_class(keys.type)
-        for key in own:
+        for key in kind.Options.with_own_spelling(own):
             if key not in kind.Options.model_fields:
                 known = suggestion(key, [*kind.Options.model_fields, *ModelKeys.model_fields])
                 raise UserError(
@@ -64,7 +64,9 @@ class Plan:
             raise UserError(f"{where}: {keys.type} cannot handle this problem: {reason}")
         shared = {} if is_closed_form(kind.recipe) else self.specification.training
         Recipe.parse(shared, "training")
-        recipe = recipe_for(kind.recipe, shared | keys.training, f"{where}.training")
+        recipe = recipe_for(
+            kind.recipe, Recipe.with_own_spelling(shared) | Recipe.with_own_spelling(keys.training), f"{where}.training"
+        )
         return Model(Architecture(keys.type, options.model_dump(mode="json"), keys.resample), recipe)
 
     def jobs(self, models: Mapping[str, Model] | None = None) -> list[Job]:

@@ -4,7 +4,7 @@ import ipaddress
 import os
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,13 +79,16 @@ class _Trainer(TorchTrainer):
         return [each for each in super()._create_default_callbacks() if type(each).__name__ not in needless]
 
 
-class _Backend(TorchConfig().backend_cls):
+_TorchBackend: Any = TorchConfig().backend_cls
+
+
+class _Backend(_TorchBackend):
     def on_start(self, worker_group: Any, backend_config: "Rendezvous") -> None:
         group = worker_group.execute_single(0, lambda: get_current_placement_group().id.binary())
         Path(backend_config.folder, "placement-group").write_bytes(group)
         on_loopback, backend = worker_group.execute(_choose_network)[0]
         if not on_loopback:
-            return super().on_start(worker_group, replace(backend_config, backend=backend))
+            return super().on_start(worker_group, TorchConfig(backend=backend))
         # Torch's TCP rendezvous listens on every interface, whatever address it is given.
         size, url = len(worker_group), Path(backend_config.folder, "rendezvous").as_uri()
         join = partial(dist.init_process_group, backend, url, world_size=size)

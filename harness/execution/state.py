@@ -9,6 +9,7 @@ from harness.cluster.placement import Capacity
 from harness.jobs.job import Job
 from harness.jobs.store import Store
 from harness.plan import Plan
+from harness.specification.schema import Specification
 
 if TYPE_CHECKING:
     from harness.search import Search
@@ -60,7 +61,11 @@ class State:
         """The sweep file's values, with paths that hold wherever the file is put."""
         plan = self.plan
         paths = {"dataset": str(plan.dataset.folder)} if plan.dataset else {}
-        return {**plan.values, **paths, **({"plugin_folder": str(plan.plugin_folder)} if plan.plugins else {})}
+        return {
+            **Specification.with_own_spelling(plan.values),
+            **paths,
+            **({"plugin_folder": str(plan.plugin_folder)} if plan.plugins else {}),
+        }
 
     def best_values(self) -> dict[str, Any]:
         """A sweep file with the best settings in place of the search."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from data_gen.options import Options
+from data_gen.options import Name, Options
 from harness.specification.search import SearchOptions
 
 RESERVED_NAMES = ("datasets", "artifacts", "mlflow")
@@ -48,7 +48,7 @@ class Resources(Options):
 class ModelKeys(Options):
     """The keys of a model's entry that are not the model's own options."""
 
-    type: str
+    type: Name
     training: Block = {}
     resample: bool = False
 
@@ -57,7 +57,7 @@ class Specification(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name: str
-    problem: str | None = None
+    problem: Name | None = None
     dataset: str | None = None  # relative to the sweep file
     data: Block = {}
     train_resolutions: Resolutions = None
@@ -65,7 +65,7 @@ class Specification(Options):
     seeds: Annotated[list[Seed], BeforeValidator(_as_list), AfterValidator(_distinct)] = [0]
     models: dict[str, Block] = Field(min_length=1)
     training: Block = {}
-    metrics: Annotated[list[str], BeforeValidator(_as_list)] = []  # plug-ins, besides the built-in ones
+    metrics: Annotated[list[Name], BeforeValidator(_as_list)] = []  # plug-ins, besides the built-in ones
     resources: Resources = Resources()
     search: SearchOptions | None = None
     plugin_folder: str = "."  # relative to the sweep file

@@ -73,7 +73,7 @@ def read(file: Path, overrides: Iterable[str] = ()) -> dict[str, Any]:
         text = content.decode(json.detect_encoding(content))
     except UnicodeError:
         raise UserError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    values = parse(_without_tabs(text, file), str(file))
+    values = parse(_without_tabs(text.replace("\N{NO-BREAK SPACE}", " "), file), str(file))
     if not isinstance(values, dict):
         raise UserError(f"{file} must hold keys with values, starting with name, problem and models.")
     for override in overrides:

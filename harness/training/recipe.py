@@ -43,7 +43,7 @@ def recipe_for(defaults: Mapping[str, Any], given: Mapping[str, Any], where: str
     if given and is_closed_form(defaults):
         key = f"{where}.{next(iter(given))}".lstrip(".")
         raise UserError(f"{key}: this model is fitted in closed form and takes no training settings. Remove them.")
-    return Recipe.parse({**defaults, **given}, where)
+    return Recipe.parse({**defaults, **Recipe.with_own_spelling(given)}, where)
 
 
 def _half_cosine(fraction: float) -> float:

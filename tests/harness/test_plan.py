@@ -23,7 +23,7 @@ def changed(override):
         ("models.lpfno.epochs=3", "models.lpfno.epochs: put it under training"),
         ("models.lpfno.training.lr=1", "models.lpfno.training.lr: unknown key.*learning_rate"),
         ("models.lpfno.modes=0", "models.lpfno.modes: input should be greater"),
-        ("models.LPFNO2={}", "models.LPFNO2: unknown model 'LPFNO2'. Did you mean 'lpfno'"),
+        ("models.LPFNO2={}", "models.LPFNO2: unknown model 'lpfno2'. Did you mean 'lpfno'"),
         ("models.lpfno.type=lab:Absent", "models.lpfno.type: cannot load the model"),
         ("models.lpfno.type=lab:bias", "not a model"),
         ("models.ridge.training.epochs=3", "models.ridge.training.epochs: .*closed form"),
@@ -110,6 +110,15 @@ def test_recipes_are_the_models_then_the_sweeps_then_the_entrys():
         (7, 128),
         (0, 128),
     ]
+
+
+def test_keys_and_keywords_may_be_in_any_letter_case():
+    clean = """{name: a, problem: poisson, data: {families: [gaussian]}, training: {epochs: 5, schedule: one_cycle},
+    resources: {workers: auto}, models: {lpfno: {activation: tanh, training: {epochs: 7}}, b: {type: ridge}}}"""
+    plans = [Plan(text.parse(each, "it"), PLUGINS) for each in (clean, clean.upper(), clean.title())]
+    assert len({tuple(job.key for job in plan.jobs()) for plan in plans}) == 1
+    with pytest.raises(UserError, match="differ only in letter case"):
+        Plan(BASE | {"training": {"epochs": 1, "Epochs": 2}}, PLUGINS)
 
 
 def test_labels_cannot_lead_out_of_the_results_folder():

@@ -23,6 +23,7 @@ def read(tmp_path, content, *overrides):
         CLEAN.replace("  ", "\t").replace(": ", ":\t"),
         CLEAN.replace("0.001", "1e-3"),
         CLEAN.replace("0.001", "1E-03"),
+        CLEAN.replace(": ", ":\N{NO-BREAK SPACE}"),
         CLEAN.replace("[10]", "[010]"),
         f"---\n{CLEAN}...\n",
     ],
