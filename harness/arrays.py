@@ -7,20 +7,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from data_gen import limits
 from data_gen.errors import UserError, suggestion
-from data_gen.grid import Layout, all_sides, parse_resolution, side_shape
+from data_gen.grid import Layout, all_sides, parse_resolution, side_index, side_shape
 from data_gen.samples import Samples
+
+_SAMPLES_COMPARED = 32
 
 
 def as_tensor(values: Any, what: str) -> Tensor:
     """Finite real numbers, in float32 if they came so and otherwise in float64."""
     if not isinstance(values, Tensor):
         try:
-            array = np.asarray(values)
+            array = np.ma.filled(values * 1.0, np.nan) if np.ma.is_masked(values) else np.asarray(values)
             array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, "C", "same_kind", copy=False)
         except (TypeError, ValueError):
             raise UserError(f"{what} must be a rectangular array of real numbers.") from None
         values = torch.from_numpy(array if array.flags.writeable else array.copy())
+    if values.is_complex():
+        raise UserError(f"{what} must be real numbers. Give the real and imaginary parts as two channels.")
     if values.ndim < 2 or values.numel() == 0:
         raise UserError(
             f"{what} has shape {tuple(values.shape)}. It needs one row a sample; for one sample, use g[None]."
@@ -47,20 +52,54 @@ def training_samples(boundary: Any, field: Any) -> Samples[np.ndarray]:
         raise UserError(
             f"field has shape {tuple(full.shape)}. Give (samples, channels, nx, ny[, nz]) or (samples, nx, ny)."
         )
-    shorthand = full.ndim == 3
-    full = full[:, None] if shorthand else full
-    shape = parse_resolution(tuple(full.shape[2:]), full.ndim - 2)
-    sides = by_side(boundary, all_sides(len(shape)), "left")
-    first = next(iter(sides.values()))
-    channels = () if shorthand else (first.shape[1],)
+    full = full[:, None] if full.ndim == 3 else full
+    try:
+        shape = parse_resolution(tuple(full.shape[2:]), full.ndim - 2)
+    except UserError as error:
+        raise UserError(f"field has shape {tuple(np.shape(field))}: {error} Channels come before x and y.") from None
+    given = by_side(boundary, all_sides(len(shape)), "left")
+    sides = {side: values[:, None] if values.ndim == len(shape) else values for side, values in given.items()}
+    channels = next(iter(sides.values())).shape[1]
     for side, values in sides.items():
-        if tuple(values.shape) != (expected := (len(full), *channels, *side_shape(shape, side))):
+        if values.shape != (len(full), channels, *side_shape(shape, side)):
+            middle = (channels,) * (given[side].ndim > len(shape) or channels > 1)
             raise UserError(
-                f"the {side} boundary has shape {tuple(values.shape)}, but a field of shape {tuple(np.shape(field))} "
-                f"needs {expected}. Both have a channel axis after the sample axis or, in 2-D, neither."
+                f"the {side} boundary has shape {tuple(given[side].shape)}, but a field of shape "
+                f"{tuple(np.shape(field))} needs {(len(full), *middle, *side_shape(shape, side))}. A field's axes are "
+                "samples, channels, x, y[, z]; only in 2-D may it leave out the channels."
             )
-    sides = {side: values[:, None] if shorthand else values for side, values in sides.items()}
-    return Samples(sides, full).map(lambda values: values.detach().cpu().numpy())
+    samples = Samples(sides, full).map(lambda values: values.detach().cpu().numpy())
+    _require_axes_in_order(samples[:_SAMPLES_COMPARED])
+    return samples
+
+
+def _require_axes_in_order(samples: Samples[np.ndarray]) -> None:
+    """Shapes alone allow a swap on a square grid. An input that is another part of the field's rim shows it."""
+    rims = {side: samples.field[side_index(side)] for side in all_sides(len(samples.shape))}
+    for side, values in samples.boundary.items():
+        if _shares_a_channel(values, rims[side]):
+            continue
+        if len(samples.shape) == 2 and values.shape[1] >= limits.MIN_NODES:
+            faces = (samples.field[:, None][side_index(name)] for name in all_sides(3))
+            if any(_shares_a_channel(values[:, None], face) for face in faces):
+                raise UserError(
+                    f"the {side} boundary is a slice across the field's channels. Give a 3-D field as (samples, 1, "
+                    "nx, ny, nz), and several variables as (samples, channels, nx, ny)."
+                )
+        if other := next((name for name, rim in rims.items() if _shares_a_channel(values, rim)), None):
+            raise UserError(
+                f"the {side} boundary equals the field's {other} side. Give it as {{'{other}': values}}, or put the "
+                "field's axes in the order x, y[, z], each from low to high."
+            )
+
+
+def _shares_a_channel(values: np.ndarray, rim: np.ndarray) -> bool:
+    """Whether a channel that differs between samples is one of the rim's, corners and edges aside."""
+    if values.shape[2:] != rim.shape[2:]:
+        return False
+    inner = (slice(None), slice(None), *[slice(1, -1)] * (values.ndim - 2))
+    values, rim = values[inner].swapaxes(0, 1), rim[inner].swapaxes(0, 1)
+    return any(np.abs(given - own).max() < 1e-4 * np.ptp(given, axis=0).max() for given in values for own in rim)
 
 
 def layout_of(samples: Samples[np.ndarray], extent: Sequence[Sequence[float]] | None) -> Layout:
@@ -70,7 +109,10 @@ def layout_of(samples: Samples[np.ndarray], extent: Sequence[Sequence[float]] | 
         return (letter,) if count == 1 else tuple(f"{letter}{index}" for index in range(count))
 
     halves = [(size - 1) / (max(samples.shape) - 1) for size in samples.shape]
-    bounds = np.array([(-half, half) for half in halves] if extent is None else extent, dtype=float)
+    try:
+        bounds = np.array([(-half, half) for half in halves] if extent is None else extent, float).reshape(-1, 2)
+    except (TypeError, ValueError):
+        bounds = np.empty(0)
     if bounds.shape != (len(halves), 2) or not (np.isfinite(bounds).all() and (bounds[:, 0] < bounds[:, 1]).all()):
         raise UserError(f"extent must be {len(halves)} pairs (low, high) with low < high, but it is {extent}.")
     inputs = names("g", next(iter(samples.boundary.values())).shape[1])
@@ -85,8 +127,8 @@ def prediction_inputs(boundary: Any, layout: Layout) -> tuple[dict[str, Tensor],
     if len(sides) < len(layout.sides):
         raise UserError(f"this model needs a mapping with values for each of: {', '.join(layout.sides)}.")
     first = sides[layout.sides[0]]
-    shorthand = layout.ndim == 2 and first.ndim == 2
-    sides = {side: values[:, None] if shorthand else values for side, values in sides.items()}
+    shorthand = first.ndim == layout.ndim
+    sides = {side: values[:, None] if values.ndim == layout.ndim else values for side, values in sides.items()}
     for side, values in sides.items():
         if values.ndim != layout.ndim + 1 or values.shape[:2] != (len(first), len(layout.inputs)):
             nodes = ", ".join(["nodes"] * (layout.ndim - 1))

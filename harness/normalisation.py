@@ -58,8 +58,10 @@ class Normalisation(nn.Module):
         """An input that is a variable's own rim gets that variable's scaling, so that it still is afterwards."""
         self.field.measure([samples.field])
         self.boundary.measure(list(samples.boundary.values()))
-        for channel, variable in np.ndindex(len(self.boundary.shift), len(self.field.shift)):
-            if _is_rim(samples, channel, variable, tolerance=1e-3 * self.field.scale[variable].item()):
+        # Against the field's scale alone, any small input would pass for the rim of a large variable that is 0 there.
+        scales = torch.minimum(self.boundary.scale[:, None], self.field.scale).numpy()
+        for channel, variable in np.ndindex(scales.shape):
+            if _is_rim(samples, channel, variable, tolerance=1e-3 * scales[channel, variable]):
                 self.boundary.shift[channel] = self.field.shift[variable]
                 self.boundary.scale[channel] = self.field.scale[variable]
 

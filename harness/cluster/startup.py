@@ -5,7 +5,9 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from unittest import mock
@@ -16,6 +18,8 @@ import ray
 from data_gen.errors import UserError
 from harness.cluster.placement import Capacity, Node
 
+WATCH_SECONDS = 2.0
+
 
 def is_embedded() -> bool:
     return not os.environ.get("RAY_ADDRESS")
@@ -23,7 +27,7 @@ def is_embedded() -> bool:
 
 @contextmanager
 def connected() -> Iterator[None]:
-    with _embedded() if is_embedded() else _joined():
+    with _embedded() if is_embedded() else _joined(), _watching_own_node():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray's own would exit without our clean-up
         yield
 
@@ -32,6 +36,26 @@ def capacity() -> Capacity:
     """The nodes that are alive now."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return Capacity(tuple(Node(int(n.get("CPU", 0)), int(n.get("GPU", 0)), n.get("memory", 0)) for n in nodes))
+
+
+@contextmanager
+def _watching_own_node() -> Iterator[None]:
+    """Interrupts the command if Ray dies on this node, after which some of its calls would wait for ever."""
+    here, over = ray.get_runtime_context().get_node_id(), threading.Event()
+
+    def watch() -> None:
+        while not over.wait(WATCH_SECONDS):
+            if not any(node["Alive"] and node["NodeID"] == here for node in ray.nodes()):
+                print("Ray has died on this machine.", file=sys.stderr, flush=True)
+                over.set()
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join(WATCH_SECONDS)
 
 
 @contextmanager
@@ -50,14 +74,21 @@ def _embedded() -> Iterator[None]:
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     scratch = tempfile.mkdtemp(prefix="lb", dir=os.environ.get("RAY_TMPDIR", "/tmp"))  # socket paths must be short
     try:
-        # With the dashboard off, the only thing left in Ray's API server is the usage module, which probes cloud
-        # metadata addresses even when statistics are off. No setting prevents that, so the server is not started.
-        with mock.patch("ray._private.node.Node.start_api_server"):
-            ray.init("local", include_dashboard=False, logging_level=logging.ERROR, _temp_dir=scratch)
+        _start(scratch)
         yield
     finally:
         _end_own_processes()
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _start(scratch: str) -> None:
+    # With the dashboard off, the only thing left in Ray's API server is the usage module, which probes cloud
+    # metadata addresses even when statistics are off. No setting prevents that, so the server is not started.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        try:
+            ray.init("local", include_dashboard=False, logging_level=logging.ERROR, _temp_dir=scratch)
+        except Exception as error:  # Ray raises the base class
+            raise UserError(f"Ray did not start: {error}") from None
 
 
 def _end_own_processes() -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import time
 from collections.abc import Sequence
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from data_gen.errors import DamagedError, UserError
@@ -35,17 +37,26 @@ class _Errand:
 
 
 class _TrialRunner(tune.Trainable):
-    """It holds no CPU itself: its workers do, as for any job, and a trial that held one could starve them."""
+    """It holds no CPU itself: its workers do, as for any job, and a trial that held one could starve them.
+
+    When its job is over it idles until there is another, because Tune would end the process and later start a new one.
+    """
 
     def step(self) -> dict[str, Any]:
+        if self.iteration > 0:
+            time.sleep(0.1)
+            return {}
         try:
             launch(*self.config["errand"].arguments)
         except (OSError, DamagedError) as error:  # of the storage, which has been tried again already
-            return {"done": True, "trouble": str(error)}
-        return {"done": True}
+            return {"trouble": str(error)}
+        return {}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
+
+    def cleanup(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Ray's handler prints a traceback if it fires during the exit
 
 
 class _Searches(Searcher):
@@ -58,22 +69,42 @@ class _Searches(Searcher):
         self._searches, self._context, self._store = searches, context, store
         self._placement, self._observer = placement, observer
         self._running: dict[str, Trial] = {}
+        self._ready: list[Trial] = []  # each has a process that is about to be free for it
         self.trouble = ""  # what ended the search early
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        for search in () if self.trouble else sorted(self._searches, key=lambda search: len(search.trials)):
-            if trial := search.advance(self._store.finished, running=list(self._running.values())):
-                self._running[trial_id] = trial
-                self._observer.started(trial.job)
-                return {"errand": _Errand(self._context, trial.job, self._store, self._placement)}
-        return None if self._running else Searcher.FINISHED
+        if not (self._ready or self._prepare_one()):
+            return None if self._running else Searcher.FINISHED
+        self._running[trial_id] = trial = self._ready.pop(0)
+        self._observer.started(trial.job)
+        return {"errand": _Errand(self._context, trial.job, self._store, self._placement)}
+
+    def should_stop(self, trial_id: str, result: dict[str, Any]) -> bool:
+        self.on_trial_complete(trial_id, result)
+        return self._prepare_one() or not self._running
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        trial = self._running.pop(trial_id)
-        trial.outcome = self._store.finished(trial.job)
-        if trial.outcome is None:
-            self.trouble = (result or {}).get("trouble") or f"Ray Tune could not run {trial.job.name}."
-        self._observer.ended(trial.job)
+        if trial := self._running.pop(trial_id, None):
+            trial.outcome = self._store.finished(trial.job)
+            if trial.outcome is None:
+                self.trouble = (result or {}).get("trouble") or f"Ray Tune could not run {trial.job.name}."
+            self._observer.ended(trial.job)
+
+    def _prepare_one(self) -> bool:
+        for search in () if self.trouble else sorted(self._searches, key=lambda search: len(search.trials)):
+            if trial := search.advance(self._store.finished, running=[*self._running.values(), *self._ready]):
+                self._ready.append(trial)
+                return True
+        return False
+
+
+class _Release(FIFOScheduler):
+    def __init__(self, searcher: _Searches) -> None:
+        super().__init__()
+        self._searcher = searcher
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        return self.STOP if self._searcher.should_stop(trial.trial_id, result) else self.CONTINUE
 
 
 class _Ticks(tune.Callback):
@@ -99,6 +130,7 @@ def run_searches(
         tune.run(
             _TrialRunner,
             search_alg=searcher,
+            scheduler=_Release(searcher),
             num_samples=-1,
             max_concurrent_trials=at_once,
             resources_per_trial=resources,
