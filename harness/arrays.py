@@ -77,8 +77,6 @@ def _require_axes_in_order(samples: Samples[np.ndarray]) -> None:
     """Shapes alone allow a swap on a square grid. An input that is another part of the field's rim shows it."""
     rims = {side: samples.field[side_index(side)] for side in all_sides(len(samples.shape))}
     for side, values in samples.boundary.items():
-        if _shares_a_channel(values, rims[side]):
-            continue
         if len(samples.shape) == 2 and values.shape[1] >= limits.MIN_NODES:
             faces = (samples.field[:, None][side_index(name)] for name in all_sides(3))
             if any(_shares_a_channel(values[:, None], face) for face in faces):
@@ -86,6 +84,8 @@ def _require_axes_in_order(samples: Samples[np.ndarray]) -> None:
                     f"the {side} boundary is a slice across the field's channels. Give a 3-D field as (samples, 1, "
                     "nx, ny, nz), and several variables as (samples, channels, nx, ny)."
                 )
+        if _shares_a_channel(values, rims[side]):
+            continue
         if other := next((name for name, rim in rims.items() if _shares_a_channel(values, rim)), None):
             raise UserError(
                 f"the {side} boundary equals the field's {other} side. Give it as {{'{other}': values}}, or put the "
@@ -112,7 +112,7 @@ def layout_of(samples: Samples[np.ndarray], extent: Sequence[Sequence[float]] | 
     try:
         bounds = np.array([(-half, half) for half in halves] if extent is None else extent, float).reshape(-1, 2)
     except (TypeError, ValueError):
-        bounds = np.empty(0)
+        bounds = np.empty((0, 2))
     if bounds.shape != (len(halves), 2) or not (np.isfinite(bounds).all() and (bounds[:, 0] < bounds[:, 1]).all()):
         raise UserError(f"extent must be {len(halves)} pairs (low, high) with low < high, but it is {extent}.")
     inputs = names("g", next(iter(samples.boundary.values())).shape[1])

@@ -4,10 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from data_gen.errors import UserError
 from data_gen.grid import Layout, side_index
 from data_gen.samples import Samples
 
 CHUNK_VALUES = 2**18  # worked on at once, so that no float64 copy of a whole dataset exists
+FAINTEST_SIDE = 1e-3  # of an input's scale: a side that varies by less is lost beside the others
 
 
 class Scaling(nn.Module):
@@ -51,6 +53,7 @@ class Scaling(nn.Module):
 class Normalisation(nn.Module):
     def __init__(self, layout: Layout) -> None:
         super().__init__()
+        self.inputs = layout.inputs
         self.boundary = Scaling(len(layout.inputs))
         self.field = Scaling(len(layout.variables))
 
@@ -60,10 +63,13 @@ class Normalisation(nn.Module):
         self.boundary.measure(list(samples.boundary.values()))
         # Against the field's scale alone, any small input would pass for the rim of a large variable that is 0 there.
         scales = torch.minimum(self.boundary.scale[:, None], self.field.scale).numpy()
-        for channel, variable in np.ndindex(scales.shape):
-            if _is_rim(samples, channel, variable, tolerance=1e-3 * scales[channel, variable]):
-                self.boundary.shift[channel] = self.field.shift[variable]
-                self.boundary.scale[channel] = self.field.scale[variable]
+        for channel, name in enumerate(self.inputs):
+            rims = [v for v, scale in enumerate(scales[channel]) if _is_rim(samples, channel, v, 1e-3 * scale)]
+            if rims:
+                self.boundary.shift[channel] = self.field.shift[rims[-1]]
+                self.boundary.scale[channel] = self.field.scale[rims[-1]]
+            elif len(samples.boundary) > 1:
+                _require_like_sides(samples, channel, name, self.boundary.scale[channel].item())
 
     def encode(self, samples: Samples[np.ndarray]) -> Samples[Tensor]:
         boundary = {side: self.boundary.encode_array(values) for side, values in samples.boundary.items()}
@@ -76,6 +82,17 @@ def _is_rim(samples: Samples[np.ndarray], channel: int, variable: int, tolerance
         np.abs(values[:, channel] - samples.field[side_index(side)][:, variable])[inner].max() <= tolerance
         for side, values in samples.boundary.items()
     )
+
+
+def _require_like_sides(samples: Samples[np.ndarray], channel: int, name: str, scale: float) -> None:
+    """The sides share one scaling, so a side in far smaller units would look constant to the model."""
+    for side, values in samples.boundary.items():
+        change, size = np.ptp(values[:, channel], axis=0).max(), np.abs(values[:, channel]).max()
+        if 1e-6 * size < change < FAINTEST_SIDE * scale:
+            raise UserError(
+                f"the input {name} varies by {change:.2g} on the {side} side, but by {scale:.2g} over all sides, so "
+                "that side would be ignored. Rescale the sides to similar values, or leave out one that is only noise."
+            )
 
 
 def _chunks(array: np.ndarray) -> list[np.ndarray]:
