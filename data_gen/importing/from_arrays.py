@@ -1,8 +1,9 @@
 """Samples from files of named arrays."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from data_gen.importing.stored import Arrays, Block, StoredArray, input_names, n
 from data_gen.point_grid import AXES
 from data_gen.samples import Samples
 from data_gen.tables.table import matching
+
+_COORDINATE_SUFFIX = re.compile(r"[-_ ]?coord(inate)?s?$", re.IGNORECASE)
 
 
 class ArrayFile:
@@ -47,8 +50,8 @@ class ArrayFile:
 
     def _open(self, name: str) -> StoredArray:
         if name.endswith(".npy"):
-            with reading(Path(name)):
-                return open_npy(Path(name))
+            with reading(file := Path(name).expanduser()):
+                return open_npy(file)
         if name.strip("/") not in self.arrays:
             raise not_found(self.path, "array", name, list(self.arrays))
         return self.arrays[name.strip("/")]()
@@ -90,19 +93,40 @@ class ArrayFile:
         return tuple(name + (str(index) if width > 1 else "") for name, width in pairs for index in range(width))
 
     def _coordinates(self) -> list[np.ndarray] | None:
-        names = list(self.request.coordinates)
-        if not names:
-            taken = {*self.request.field, *(name for _, name in self.extra)}
-            free = [name for name in self.arrays if name not in taken]
-            names = [free[found[0]] for axis in self.space if (found := matching(axis, free))]
-            if not names or (len(names) < len(self.space) and self.request.extent):
-                return None
-        if len(names) != len(self.space):
+        names = self.request.coordinates or tuple(map(self._coordinate_name, self.space))
+        if not any(names):
+            return None
+        if len(names) != len(self.space) or not (all(names) or self.request.extent):
             raise UserError(f"{self.path} needs coordinates for each of {', '.join(self.space)}, or else --extent.")
+        if not all(names):  # --extent stands in for the others, but a lone coordinate may still fall or be uneven
+            names = tuple(
+                name if name and self._fits(name, axis) else "" for axis, name in zip(self.space, names, strict=True)
+            )
         return [
             coordinate(self._open(name), axis, self.request.axes, self.sizes, f"{self.path}: the coordinate '{name}'")
+            if name
+            else np.linspace(0, 1, self.sizes[axis])
             for axis, name in zip(self.space, names, strict=True)
         ]
+
+    def _fits(self, name: str, axis: str) -> bool:
+        return [size for size in self._open(name).shape if size != 1] == [self.sizes[axis]]
+
+    def _coordinate_name(self, axis: str) -> str:
+        """The array called after an axis, in the group nearest to the field's; "" if there is none."""
+        taken = {name.strip("/") for name in (*self.request.field, *(name for _, name in self.extra))}
+        groups: dict[PurePosixPath, list[PurePosixPath]] = {}
+        for name in (PurePosixPath(name) for name in self.arrays if name not in taken):
+            groups.setdefault(name.parent, []).append(name)
+        found = {
+            group: str(members[places[0]])
+            for group, members in groups.items()
+            if (places := matching(axis, [_COORDINATE_SUFFIX.sub("", member.name) for member in members]))
+        }
+        above = [found[group] for group in PurePosixPath(self.request.field[0].strip("/")).parents if group in found]
+        if not above and len(found) > 1:
+            raise UserError(f"{self.path} has {' and '.join(list(found.values())[:2])}. Choose with --coordinates.")
+        return next(iter(above or found.values()), "")
 
     def blocks(self) -> Iterator[Block]:
         parts = [*self.fields, *self.extra.values()]

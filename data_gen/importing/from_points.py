@@ -74,7 +74,8 @@ def _columns(path: Path, request: Request, find: _Find, known: Sequence[str]) ->
 
 
 def _block(path: Path, index: int, rows: np.ndarray, names: list[str], axes: int, request: Request) -> Block:
-    ndim = 2 if axes == 3 and not np.ptp(rows[:, 2]) else axes  # a plane, exported with its constant z
+    lengths = np.ptp(rows[:, :axes], axis=0)
+    ndim = 2 if axes == 3 and lengths[2] <= 1e-10 * lengths.max() else axes  # a plane, exported with its constant z
     nodes, values = arrange(rows[:, :ndim], rows[:, axes:], AXES[:ndim], f"{path}, sample {index}")
     variables = request.variable_names(request.field)
     place = {name: column for listing in (names[axes:], variables) for column, name in enumerate(listing)}

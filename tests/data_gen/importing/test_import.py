@@ -176,6 +176,23 @@ def test_falling_mesh_coordinates_turn_the_field_round():
     assert np.array_equal(samples.field[:, 0], U) and np.array_equal(samples.boundary["left"][:, 0], Q[:, 0])
 
 
+@pytest.mark.parametrize("names", [("run/x", "run/y"), ("grid/X", "grid/Y"), ("x-coordinate", "y-coordinate")])
+def test_coordinates_are_found_in_groups(names):
+    save_hdf5("a.h5", **{"run/u": U[:, :, ::-1], names[0]: X, names[1]: Y[::-1]})
+    dataset, _ = run("a.h5 --field run/u --axes sample,x,y --sides left")
+    assert dataset.layout.extent == ((0, 1), (2, 2.5)) and np.array_equal(dataset.read().field[:, 0], U)
+
+
+def test_a_lone_coordinate_counts_beside_an_extent():
+    np.savez("a.npz", u=U[:, :, ::-1], y=Y[::-1])
+    assert np.array_equal(run(f"a.npz {USUAL} --extent 0,1,2,2.5")[0].read().field[:, 0], U)
+
+
+def test_a_plane_whose_z_is_round_off_is_two_dimensional():
+    np.savetxt("a.txt", np.column_stack([points(U[0]), 1e-17 * Q[0].ravel()]), header="x y u z")
+    assert np.array_equal(run(f"a.txt {POINTS}")[0].read().field[:, 0], U[:1])
+
+
 def test_uneven_grids_are_resampled_only_on_request():
     def cubic(x, y):
         return np.add.outer(x**3, y**2) + np.outer(x, y)
