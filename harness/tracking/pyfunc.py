@@ -64,7 +64,7 @@ class LoggedSurrogate:
         """Either a column for each node, or a column of arrays for each side."""
         sides = self.surrogate.layout.sides
         if not set(sides) & set(frame.columns):
-            return frame.to_numpy()
+            return self._from_nodes(frame)
         if not set(sides) <= set(frame.columns) or not all(
             np.ndim(cell) for cell in frame[list(sides)].to_numpy().flat
         ):
@@ -72,6 +72,19 @@ class LoggedSurrogate:
                 f"give one sample a row, with an array of values in each of the columns {', '.join(sides)}."
             )
         return {side: frame[side].tolist() for side in sides}
+
+    def _from_nodes(self, frame: Any) -> np.ndarray:
+        """Read as a boundary table is, so that a column of row numbers or positions is not taken for values."""
+        from data_gen.boundary_files import checked_side
+        from data_gen.boundary_tables import side_values
+        from data_gen.tables import Table
+        from harness.arrays import as_tensor
+
+        layout, source = self.surrogate.layout, "the DataFrame"
+        numbers = as_tensor(frame.to_numpy(), source).numpy()
+        table = Table(source, numbers.astype(np.float64), range(len(frame)), (tuple(map(str, frame.columns)),))
+        values = checked_side(side_values(table, layout.sides[0], layout), layout, source).astype(numbers.dtype)
+        return values[:, 0] if len(layout.inputs) == 1 else values
 
 
 def _load_pyfunc(path: str, model_config: Mapping[str, Any]) -> LoggedSurrogate:

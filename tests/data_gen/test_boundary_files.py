@@ -63,6 +63,12 @@ def prefixed(*starts):
         "y,-1,-0.5,0,0.5,1\n" + prefixed("a,", "b,"),
         columns("y,first,second", [-1, -0.5, 0, 0.5, 1], F, G),
         columns("sample,y,u", [0] * 5 + [1] * 5, [-1, -0.5, 0, 0.5, 1] * 2, F + G),
+        columns("case,s,u", [0] * 5 + [1] * 5, [2, 1.5, 1, 0.5, 0] * 2, F[::-1] + G[::-1]),
+        columns("case1,case2", F, G),
+        *[
+            columns(",".join(f'"y={y}"' for y in positions), *np.transpose([F, G])[::-1])
+            for positions in (["1.0e+00", "5e-01", "1.1e-16", "-0.5", "-1"], ["1", "0,5", "0", "−0,5", "−1"])
+        ],
     ],
 )
 def test_tables_as_people_save_them_give_the_clean_result(tmp_path, text):
@@ -82,6 +88,11 @@ def test_tables_as_people_save_them_give_the_clean_result(tmp_path, text):
         columns("", [-1, -0.5, 0, 0.5, 1], F),
         columns("# Y [m],U [K],error", [1, 0.5, 0, -0.5, -1], F[::-1], G),
         columns("x,y,T", [-1] * 5, [-1, -0.5, 0, 0.5, 1], F),
+        columns("x,u", [1, 0.75, 0.5, 0.25, 0], F[::-1]),
+        columns("u,Position [m]", F[::-1], [1, 0.5, 0, -0.5, -1]),
+        columns("u,Points:0,Points:1,Points:2", F[::-1], [-1] * 5, [1, 0.5, 0, -0.5, -1], [0] * 5),
+        columns(",arc_length,T", range(5), [2, 1.5, 1, 0.5, 0], F[::-1]),
+        columns("sample,u", [3] * 5, F),
     ],
 )
 def test_one_function_as_a_column(tmp_path, text):
@@ -115,6 +126,11 @@ def test_one_function_as_a_column(tmp_path, text):
         (columns("", F, G), "too short"),
         (columns("y,u", [0, 0.25, 0.5, 0.75, 1], F), "y runs from 0 to 1"),
         (columns("y,u", [-1, -0.8, 0, 0.8, 1], F), "not evenly spaced"),
+        (columns("s,u", [0, 0.1, 0.3, 0.9, 2], F), "not evenly spaced"),
+        (columns("Höhe,u", [50, 40, 30, 20, 10], F), "'Höhe' runs from 10 to 50"),
+        (columns("position,u", [0, 0.1, 0.2, 0.3, 0.4], F), "'position' runs from 0 to 0.4"),
+        ("y=0,y=0.1,y=0.2,y=0.3,y=0.4\n" + CLEAN, "y runs from 0 to 0.4"),
+        (columns("u,sample", F + G, [0] * 5 + [1] * 5), "several samples one below another"),
         ("", "no rows of numbers"),
         ("a,b,c,d\n", "no rows of numbers"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -162,6 +178,34 @@ def test_inputs_and_sides_are_matched_by_name(tmp_path):
     assert read(tmp_path, prefixed("v,", "u,"), PAIR)["left"].tolist() == [[G, F]]
     sides = read(tmp_path, columns("top,left", G, F), TWO_SIDES)
     assert {side: values.tolist() for side, values in sides.items()} == {"left": [[F]], "top": [[G]]}
+
+
+@pytest.mark.parametrize("header", ["x,case1,case2,case3", "height,a,b,c"])
+def test_positions_beside_several_functions_are_not_values(tmp_path, header):
+    assert read(tmp_path, columns(header, [-1, -0.5, 0, 0.5, 1], F, G, F))["left"].tolist() == [[F], [G], [F]]
+
+
+def test_positions_shared_by_named_sides(tmp_path):
+    sides = read(tmp_path, columns("s,top,left", [1, 0.75, 0.5, 0.25, 0], G[::-1], F[::-1]), TWO_SIDES)
+    assert {side: values.tolist() for side, values in sides.items()} == {"left": [[F]], "top": [[G]]}
+
+
+def test_numbered_nodes_are_not_taken_for_numbered_inputs(tmp_path):
+    layout = Layout(inputs=("g0", "g1"))
+    assert read(tmp_path, "g0,g1,g2,g3,g4\n" + CLEAN, layout)["left"].tolist() == [[F, G]]
+    assert read(tmp_path, columns("g1,g0", G, F), layout)["left"].tolist() == [[F, G]]
+
+
+@pytest.mark.parametrize("name", ["points.csv", "header.csv", "left.npz", "unnamed.npz"])
+def test_uneven_positions_are_resampled_only_on_request(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    y = np.cos(np.linspace(0, np.pi, 9))
+    np.savetxt("points.csv", np.column_stack([y, y**3]), header="y u")
+    np.savetxt("header.csv", [y**3], header=" ".join(f"y={node}" for node in y))
+    np.savez("left.npz", left=y**3, y=y), np.savez("unnamed.npz", g=y**3, Y=y)
+    with pytest.raises(UserError, match="not evenly spaced.*--resolution"):
+        read_boundary([name], LEFT)
+    np.testing.assert_allclose(read_boundary([name], LEFT, "6x12")["left"], [[np.linspace(-1, 1, 12) ** 3]], atol=1e-12)
 
 
 def test_a_face_as_a_matrix_or_as_shuffled_points(tmp_path):

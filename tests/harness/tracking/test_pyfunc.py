@@ -5,7 +5,7 @@ import pytest
 import harness
 from data_gen.errors import UserError
 from harness.models import Operator
-from harness.tracking.pyfunc import model_files
+from harness.tracking.pyfunc import LoggedSurrogate, model_files
 
 G, H = np.random.default_rng(0).random((2, 30, 8))
 U = G[:, None] * H[:, :, None]
@@ -48,6 +48,13 @@ def test_arrays_mappings_and_frames_give_the_surrogate_s_field(logged):
     assert np.array_equal(logged(surrogate, resolution="6x9").predict(G), surrogate.predict(G, "6x9"))
     with pytest.warns(UserWarning, match="far outside"):
         model.predict(G + 50)
+
+
+def test_a_frame_s_columns_are_read_by_their_names():
+    surrogate = harness.fit("ridge", G, U)
+    frame = pd.DataFrame(G).add_prefix("g")
+    for table in (frame, frame.reset_index(), frame[frame.columns[::-1]]):
+        assert np.array_equal(LoggedSurrogate(surrogate, None).predict(table), surrogate.predict(G))
 
 
 def test_several_sides(logged):
