@@ -30,7 +30,7 @@ def solve(
 
     solver = find_problem(problem)
     layout = solver.layout
-    sides = read_boundary(boundary, layout)
+    sides = read_boundary(boundary, layout, resolution)
     rows = range(len(sides[layout.sides[0]]))
     check_output(output, len(rows), boundary)
     square = (limits.MIN_NODES,) * layout.ndim

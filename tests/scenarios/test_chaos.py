@@ -1,10 +1,12 @@
 """Whatever is killed, and whenever, running the command again gives the uninterrupted run's results."""
 
+import os
 import random
 import shutil
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -58,6 +60,15 @@ def attempt(arguments, log, victim, moment):
     return killed, status == 0
 
 
+def writes(home):
+    found = set()
+    for folder, _, names in os.walk(home):
+        for name in names:
+            with suppress(FileNotFoundError):
+                found.add((name, Path(folder, name).stat().st_mtime_ns))
+    return found
+
+
 def results(home):
     rows = [(r.model, r.test_set, r.test_resolution, r.metric, r.value, r.status) for r in tidy(record(home))]
     weights = sorted(file.name for file in home.glob("small/models/*/*.safetensors"))  # named by their checksum
@@ -90,13 +101,15 @@ def test_a_worker_the_driver_and_ctrl_c(home, tmp_path):
 @pytest.mark.parametrize(("values", "children", "kills"), [(SEARCH, 9, 16), (DDP, 1, 6)], ids=["search", "ddp"])
 def test_many_kills_at_random_moments(values, children, kills, tmp_path):
     chance, file = random.Random(0), write_sweep(tmp_path, values)
-    began = time.monotonic()
     run(command("harness.sweep", file, "--out", tmp_path / "reference"), env=ENV)
-    whole, expected = time.monotonic() - began, results(tmp_path / "reference")
+    expected = results(tmp_path / "reference")
 
     def some_time(driver):
-        with suppress(psutil.TimeoutExpired):
-            driver.wait(chance.uniform(0.1, 0.75) * whole)
+        """After a random number of writes, so that the kills fall in every stage however fast the machine is."""
+        seen = writes(home)
+        enough = len(seen) + chance.randint(1, 45)
+        wait_until(lambda: seen.update(writes(home)) or len(seen) >= enough or driver.poll() is not None)
+        time.sleep(chance.uniform(0, 0.3))
 
     for round_number in range(kills):
         home, finished = tmp_path / f"round{round_number}", False
@@ -105,7 +118,8 @@ def test_many_kills_at_random_moments(values, children, kills, tmp_path):
             victim = chance.choice(["driver", "driver", "ctrl-c", "node", "node", "worker"]) if kills > 0 else "worker"
             killed, finished = attempt(arguments, tmp_path / "log", victim, some_time)
             kills -= killed
-            print(f"round {round_number}: {victim}, killed: {killed}, finished: {finished}", flush=True)
+            done = len(list(home.glob("small/jobs/*/training.json")))
+            print(f"round {round_number}: {victim} killed: {killed}; trained: {done}; finished: {finished}", flush=True)
         assert results(home) == expected
         assert_tidy(home, children)
         if kills <= 0:
