@@ -125,9 +125,9 @@ def test_relative_paths_mean_what_the_user_meant(home, tmp_path, monkeypatch):
     """The dataset is relative to the sweep file and the results to the working directory, neither known to workers."""
     source = GeneratedSource("poisson", DataOptions())
     folder = Location.at(tmp_path / "project/data")
-    Dataset.create(folder, source.layout, (9, 17), [write_shard(folder, 0, source.make("train", (9, 17), 0, 500))], {})
+    Dataset.create(folder, source.layout, (9, 33), [write_shard(folder, 0, source.make("train", (9, 33), 0, 500))], {})
     monkeypatch.chdir(tmp_path)
     values = {"name": "small", "dataset": "data", "models": {"ridge": {}}}
     assert run(values, home.name, folder=tmp_path / "project") == 0
     (job,) = record(home).jobs
-    assert job.train_resolution == "9x17" and job.scores["in_distribution", "9x17"]["rel_l2"] < 1e-5
+    assert job.train_resolution == "9x33" and job.scores["in_distribution", "9x33"]["rel_l2"] < 1e-5
