@@ -44,6 +44,7 @@ class Step:
         self._loss: nn.Module = SummedLoss(operator, recipe.loss)
         self._unsynchronised = nullcontext
         if world > 1:
+            warnings.filterwarnings("ignore", "Grad strides do not match")  # it fires for axes of length 1
             # Looking for unused parameters also keeps the buckets fixed, and so the order of sums after a resume.
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch 2.11 has no other name
                 ddp = DistributedDataParallel(self._loss, broadcast_buffers=False, find_unused_parameters=True)
