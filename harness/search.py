@@ -75,6 +75,11 @@ class Search:
         }
         return min(scores, key=scores.__getitem__, default=None)
 
+    @property
+    def trials_left(self) -> int:
+        """At most."""
+        return self.budget - sum(trial.outcome is not None for trial in self.trials)
+
     def _out_of_time(self) -> bool:
         spent = sum(trial.outcome.seconds for trial in self.trials if trial.outcome)
         return spent >= 60 * (self._options.minutes or math.inf)

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from data_gen import limits
 from data_gen.errors import UserError
 from data_gen.grid import Layout, Shape, own_shape, parse_resolution, side_shape
-from data_gen.interpolation import resampling_matrix
 from data_gen.samples import Samples
 from data_gen.storage import Location
 from harness import arrays, model_format
 from harness.allocator import keep_freed_memory
 from harness.familiarity import Familiarity
 from harness.models import Boundary, model_class
+from harness.models.separable import resample
 from harness.normalisation import Normalisation
 from harness.precision import full_precision
 
@@ -67,8 +67,8 @@ class Surrogate(nn.Module):
     def forward(self, boundary: Boundary, shape: Shape) -> Tensor:
         grid = self.native if self.architecture.resample else shape
         encode = self.normalisation.boundary.encode
-        sides = {side: _resample(encode(boundary[side]), side_shape(grid, side)) for side in self.layout.sides}
-        field = _resample(self.operator(sides, grid), shape)
+        sides = {side: resample(encode(boundary[side]), side_shape(grid, side)) for side in self.layout.sides}
+        field = resample(self.operator(sides, grid), shape)
         return self.normalisation.field.decode(field, boundary[self.layout.sides[0]].dtype)
 
     def predict(self, boundary: Any, resolution: int | str | Shape | None = None) -> Any:
@@ -109,13 +109,3 @@ class Surrogate(nn.Module):
 
         description = {**vars(self.architecture), "layout": self.layout.to_json(), "native": self.native}
         model_format.write(Location.at(path), description, safetensors.torch.save(on_host(self.state_dict())))
-
-
-def _resample(values: Tensor, shape: Shape) -> Tensor:
-    for axis, size in enumerate(shape, start=2):
-        if values.shape[axis] != size:
-            matrix = torch.tensor(
-                resampling_matrix(int(values.shape[axis]), size).T, dtype=values.dtype, device=values.device
-            )
-            values = (values.movedim(axis, -1) @ matrix).movedim(-1, axis)
-    return values

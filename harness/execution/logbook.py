@@ -21,28 +21,26 @@ from harness.tracking.tracker import Tracker
 from harness.tracking.writer import Child, Writer
 
 
+def versions() -> dict[str, str]:
+    names = ("liftbench", "torch", "numpy", "ray", "mlflow")
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in names}
+    libraries = {name: found.version if found else "not installed" for name, found in installed.items()}
+    return {"python": platform.python_version(), **libraries}
+
+
 def provenance(hardware: str) -> dict[str, str]:
-    installed = {
-        name: next(iter(metadata.distributions(name=name)), None)
-        for name in ("liftbench", "torch", "numpy", "ray", "mlflow")
-    }
-    versions = {name: found.version if found else "not installed" for name, found in installed.items()}
-    today = datetime.date.today().isoformat()
     return {
-        "date": today,
+        "date": datetime.date.today().isoformat(),
         "hardware": hardware,
         "system": platform.platform(),
-        "python": platform.python_version(),
-        **versions,
+        **versions(),
     }
 
 
 class Logbook:
     def __init__(self, state: State, command: str, tracker: Tracker) -> None:
         self._state, self._command = state, redact(command)
-        self._versions = {
-            key: value for key, value in provenance("").items() if key not in ("date", "hardware", "system")
-        }
+        self._versions = versions()
         self.tracker = tracker
 
     def job(self, job: Job, running: bool = False) -> None:

@@ -4,7 +4,6 @@ import time
 
 import torch
 
-from data_gen.dataset import MANIFEST
 from data_gen.source import TRAIN
 from harness.cluster.placement import Capacity, makespan, place
 from harness.execution import console
@@ -38,15 +37,13 @@ def preview(state: State, room: Capacity) -> None:
         return [job.name, todo, str(job.training.recipe.epochs), f"{placement.workers} x {each}", seconds]
 
     console.print_table(f"Sweep {store.name}", ["job", "state", "epochs", "workers", "time"], map(row, state.planned))
-    missing = [
-        part for part in parts_of(jobs + state.next_trials) if not (store.dataset_folder(part) / MANIFEST).is_file()
-    ]
+    missing = store.not_made(parts_of(jobs + state.next_trials))
     size = sum(part_bytes(part, plan.source.layout) for part in missing)
     console.say(f"\nData to make: {len(missing)} datasets, {size / 1e6:,.0f} MB, in {store.home / 'datasets'}")
     cpu_seconds = sum(part.count * plan.source.seconds_per_sample(part.shape) for part in missing) + 4e-9 * size
     for trial in state.next_trials:
         search = state.searches[trial.label]
-        left = search.budget - sum(each.outcome is not None for each in search.trials)
+        left = search.trials_left
         console.say(f"Search for {trial.label}: up to {left} trials, on {search.objective}")
         options = plan.specification.search
         seconds = left * costs[trial.key].seconds(trial) * (TRIAL_SHARE if trial.training.cutoffs else 1)

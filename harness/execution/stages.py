@@ -4,7 +4,6 @@ import shutil
 from dataclasses import astuple
 
 from data_gen import cache, plugins
-from data_gen.dataset import MANIFEST
 from data_gen.errors import UserError
 from data_gen.source import Part
 from harness.cluster import data, launch, startup
@@ -37,7 +36,7 @@ class Stages:
         self._make_data(parts_of(state.next_trials))
         threads = resources.threads if isinstance(resources.threads, int) else 1
         placement = Placement(options.workers if options else 1, threads, int(self._room.uses_gpus(resources)))
-        left = sum(s.budget - sum(trial.outcome is not None for trial in s.trials) for s in state.searches.values())
+        left = sum(search.trials_left for search in state.searches.values())
         with console.Bar("Search") as bar:
             watcher = Watcher(state, self._logbook, bar, dict.fromkeys(map(str, range(left)), 1.0), 0)
             run_searches(list(state.searches.values()), self._context, self._store, placement, watcher)
@@ -72,7 +71,7 @@ class Stages:
         source = self._state.plan.source
         folders = [(part, self._store.dataset_folder(part)) for part in parts if part.key not in self._checked]
         self._checked.update(part.key for part in parts)
-        new = [part for part, folder in folders if not (folder / MANIFEST).is_file()]
+        new = self._store.not_made(part for part, _ in folders)
         self._require_disk(sum(part_bytes(part, source.layout) for part in new))
         if self._state.plan.dataset:  # other nodes may not see the imported dataset
             for part, folder in folders:

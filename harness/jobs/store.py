@@ -6,11 +6,11 @@ models/NAME/              a copy of the model of the job that now has this name
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from data_gen.dataset import Dataset
+from data_gen.dataset import MANIFEST, Dataset
 from data_gen.errors import DamagedError, require_version
 from data_gen.source import Part
 from data_gen.storage import Location, checksum
@@ -67,6 +67,9 @@ class Store:
 
     def dataset_folder(self, part: Part) -> Location:
         return self.home / "datasets" / part.key
+
+    def not_made(self, parts: Iterable[Part]) -> list[Part]:
+        return [part for part in parts if not (self.dataset_folder(part) / MANIFEST).is_file()]
 
     def dataset(self, part: Part) -> Dataset:
         return Dataset.open(self.dataset_folder(part))
