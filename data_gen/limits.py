@@ -1,5 +1,7 @@
 """The stated limits. Input past one is refused before anything is allocated."""
 
+from functools import cache
+
 import psutil
 
 from data_gen.errors import UserError
@@ -13,8 +15,13 @@ MAX_SWEEP_FILE_BYTES = 2**20
 MAX_TABLE_BYTES = 2**30
 
 
+@cache
+def _machine_memory() -> int:
+    return psutil.virtual_memory().total
+
+
 def require_memory(needed: float, what: str, fix: str, available: float | None = None) -> None:
     """Refuse work that needs more bytes than there are, by default on this machine."""
-    available = psutil.virtual_memory().total if available is None else available
+    available = _machine_memory() if available is None else available
     if needed > available:
         raise UserError(f"{what} needs {needed / 2**30:,.1f} GiB of memory; there are {available / 2**30:,.1f}. {fix}")

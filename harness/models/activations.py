@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from harness.models import kernels
+
 ActivationName = Literal["gelu", "relu", "silu", "tanh"]
 
 
@@ -15,11 +17,21 @@ class Activation(NamedTuple):
     write: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- function(z)
     scale_by_slope: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- w * function'(z)
 
+    def traced(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """function(z), and what `scale_by_trace` needs to know of z. Overwrites z."""
+        return kernels.gelu_and_slope(z, z) if self.is_compiled_for(z) else (self.function(z), z)
+
+    def scale_by_trace(self, w: Tensor, trace: Tensor) -> Tensor:
+        return w.mul_(trace) if self.is_compiled_for(trace) else self.scale_by_slope(w, trace)
+
+    def is_compiled_for(self, z: Tensor) -> bool:
+        return self.function is kernels.gelu and kernels.fits(z)
+
 
 _aten = torch.ops.aten
 ACTIVATIONS: dict[ActivationName, Activation] = {
     "gelu": Activation(
-        functional.gelu,
+        kernels.gelu,
         lambda w, z: _aten.gelu.out(z, out=w),
         lambda w, z: _aten.gelu_backward.grad_input(w, z, grad_input=w),
     ),

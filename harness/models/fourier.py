@@ -6,6 +6,8 @@ The gradient in h is the same layer with every matrix replaced by its adjoint. W
 in the buffer of its first term, where autograd would make further passes over the features and the spectra.
 """
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +16,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from harness.models.activations import Activation
+from harness.models.kernels import product
 from harness.models.pointwise import Features, Pointwise, resized
 from harness.models.transforms import Spectrum, Transforms
 
@@ -23,7 +27,7 @@ class Weights(NamedTuple):
 
     real: Tensor  # (groups, wavenumbers, inputs, outputs)
     imaginary: Tensor
-    skip: Tensor  # (groups, inputs, outputs)
+    skip: Any  # (groups, inputs, outputs), or None where R holds it
     bias: Tensor  # (groups, 1, outputs)
 
     def preceded_by(self, matrix: Float[Tensor, "groups _ inputs"]) -> "Weights":
@@ -33,63 +37,83 @@ class Weights(NamedTuple):
         real, imaginary = ((part.flatten(1, 2) @ layer.weight).unflatten(1, part.shape[1:3]) for part in self[:2])
         return Weights(real, imaginary, self.skip @ layer.weight, layer(self.bias))
 
-
-def fourier_layer(features: Features, weights: Weights, transforms: Transforms) -> Features:
-    return _Layer.apply(features, *weights, transforms)
-
-
-def complete_layer(features: Features, weights: Weights, transforms: Transforms) -> Features:
-    """The same on one axis, for transforms that drop no mode. W acts alike on every mode, so there it joins R."""
-    zeros = (0, 0, 0, 0, 0, len(transforms.analysis[0]) // 2 - weights.real.shape[1])
-    real, imaginary = (
-        functional.pad(weights.real, zeros) + weights.skip[:, None],
-        functional.pad(weights.imaginary, zeros),
-    )
-    return _Layer.apply(features, real, imaginary, None, weights.bias, transforms)
+    def completed(self, modes: int) -> "Weights":
+        """On one axis, for transforms that drop none of its `modes`. W acts alike on each, so it joins R."""
+        real, imaginary = (functional.pad(part, (0, 0, 0, 0, 0, modes - part.shape[1])) for part in self[:2])
+        return Weights(real + self.skip[:, None], imaginary, None, self.bias)
 
 
-class _Layer(torch.autograd.Function):
+def fourier_layers(
+    features: Features, layers: Sequence[Weights], activation: Activation, whole: Transforms, last: Transforms
+) -> Features:
+    """With the activation between them. The last layer has its own transforms, as it may leave out the padding."""
+    transforms = [whole] * (len(layers) - 1) + [last]
+    return _Layers.apply(features, activation, transforms, torch.is_grad_enabled(), *chain(*layers))
+
+
+class _Layers(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, h: Tensor, real: Tensor, imaginary: Tensor, skip: Tensor | None, bias: Tensor, transforms: Transforms
+        ctx: Any, h: Tensor, activation: Activation, transforms: list[Transforms], keep: bool, *parts: Any
     ) -> Tensor:
-        spectrum, inside = transforms.analyse(h), resized(h, transforms.nodes).flatten(1, -2)
-        mixed = _multiply(spectrum, _turned(spectrum, 1), real, imaginary)
-        _zero_mode(mixed, len(h), transforms).add_(bias)  # a constant, on far fewer values than the grid has
-        ctx.save_for_backward(spectrum, inside, real, imaginary, skip)
-        ctx.transforms, ctx.shape = transforms, h.shape
-        shape = (len(h), *transforms.nodes, h.shape[-2], bias.shape[-1])
-        z = h.new_zeros(shape) if skip is None else torch.bmm(inside, skip).view(shape)
-        return transforms.add_synthesis(z, mixed)
+        ctx.activation, ctx.transforms, ctx.periods, saved = activation, transforms, h.shape[1:-2], []
+        for index, weights in enumerate(_in_groups(parts, len(transforms))):
+            h, trace = activation.traced(h) if index else (h, None)
+            spectrum, inside = transforms[index].analyse(h), resized(h, transforms[index].nodes).flatten(1, -2)
+            h = _linear(spectrum, inside, Weights(*weights), transforms[index])
+            saved += [trace, spectrum, inside, *weights] if keep else []
+        ctx.save_for_backward(*saved)
+        return h
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_z: Tensor) -> tuple[Tensor | None, ...]:
-        spectrum, inside, real, imaginary, skip = ctx.saved_tensors
-        adjoint, d_rows = ctx.transforms.adjoint(ctx.shape[1:-2]), d_z.flatten(1, -2)
-        d_mixed = adjoint.analyse(d_z)
-        d_turned = _turned(d_mixed, -1)
-        d_real, d_imaginary = (torch.bmm(spectrum.mT, d).view(real.shape) for d in (d_mixed, d_turned))
-        d_skip = None if skip is None else torch.bmm(inside.mT, d_rows)
-        d_bias = _zero_mode(d_mixed, len(d_z), adjoint).sum(1, keepdim=True)
-        if not ctx.needs_input_grad[0]:
-            return None, d_real, d_imaginary, d_skip, d_bias, None
-        d_h = d_z.new_zeros(ctx.shape) if skip is None else torch.bmm(d_rows, skip.mT).view(*d_z.shape[:-1], -1)
-        d_h = adjoint.add_synthesis(resized(d_h, adjoint.nodes), _multiply(d_mixed, d_turned, real.mT, imaginary.mT))
-        return d_h, d_real, d_imaginary, d_skip, d_bias, None
+        d_weights: list[Tensor | None] = []
+        layers = zip(ctx.transforms, _in_groups(ctx.saved_tensors, len(ctx.transforms)), strict=True)
+        for transforms, (trace, spectrum, inside, real, imaginary, skip, _) in reversed(list(layers)):
+            adjoint, d_rows = transforms.adjoint(ctx.periods), d_z.flatten(1, -2)
+            d_mixed = adjoint.analyse(d_z)
+            d_turned = _turned(d_mixed, -1)
+            d_weights[:0] = [
+                *(product(spectrum.mT, d).view(real.shape) for d in (d_mixed, d_turned)),
+                None if skip is None else product(inside.mT, d_rows),
+                _zero_mode(d_mixed, d_z.shape[0], adjoint).sum(1, keepdim=True),
+            ]
+            if trace is None and not ctx.needs_input_grad[0]:
+                return None, None, None, None, *d_weights
+            d_h = adjoint.synthesise(_multiply(d_mixed, d_turned, real.mT, imaginary.mT))
+            if skip is not None and d_h.shape[:-1] == d_z.shape[:-1]:
+                product(d_rows, skip.mT, onto=d_h.flatten(1, -2))
+            elif skip is not None:
+                resized(d_h, transforms.nodes).add_(product(d_rows, skip.mT).view(*d_z.shape[:-1], -1))
+            d_z = d_h if trace is None else ctx.activation.scale_by_trace(d_h, trace)
+        return d_z, None, None, None, *d_weights
+
+
+def _in_groups(parts: Sequence[Any], count: int) -> list[Sequence[Any]]:
+    size = len(parts) // count
+    return [parts[start : start + size] for start in range(0, len(parts), size)]
+
+
+def _linear(spectrum: Spectrum, rows: Tensor, weights: Weights, transforms: Transforms) -> Features:
+    mixed = _multiply(spectrum, _turned(spectrum, 1), weights.real, weights.imaginary)
+    _zero_mode(mixed, rows.shape[0], transforms).add_(weights.bias)  # a constant, on far fewer values than the grid has
+    z = transforms.synthesise(mixed)
+    if weights.skip is not None:
+        product(rows, weights.skip, onto=z.flatten(1, -2))
+    return z
 
 
 def _turned(spectrum: Spectrum, sign: int) -> Spectrum:
     """The spectrum times i, or times -i."""
-    turned = spectrum.view(len(spectrum), 2, -1).flip(1)
-    turned[:, int(sign < 0)].neg_()
-    return turned.view(spectrum.shape)
+    real, imaginary = spectrum.chunk(2, 1)
+    return torch.cat((-imaginary, real) if sign > 0 else (imaginary, -real), 1)
 
 
 def _multiply(spectrum: Spectrum, turned: Spectrum, real: Tensor, imaginary: Tensor) -> Spectrum:
-    return torch.bmm(spectrum, real.flatten(0, 1)).baddbmm_(turned, imaginary.flatten(0, 1))
+    return product(turned, imaginary.flatten(0, 1), onto=product(spectrum, real.flatten(0, 1)))
 
 
 def _zero_mode(spectrum: Spectrum, groups: int, transforms: Transforms) -> Float[Tensor, "groups rows _"]:
     """A view. Its imaginary parts reach no node, so they may hold anything and their gradient is zero."""
-    return spectrum.unflatten(0, (groups, -1))[:, transforms.zero_mode]
+    return spectrum[transforms.zero_mode :: spectrum.shape[0] // groups]

@@ -9,7 +9,9 @@ hidden layer is stored or computed twice.
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from harness.models import kernels
 from harness.models.activations import ACTIVATIONS, Activation, ActivationName
 from harness.models.gradients import Loss, with_gradients
 from harness.models.pointwise import Features, Pointwise
@@ -26,12 +28,16 @@ class Head(nn.Module):
         self.output = Pointwise(hidden, outputs)
 
     def forward(self, features: Features) -> Features:
-        function = ACTIVATIONS[self.activation].function
+        activation = ACTIVATIONS[self.activation]
         if torch.compiler.is_compiling():
-            return self.output(function(self.hidden(features)))
-        rows = features.flatten(1, -2)
-        chunks = [self.output(function(self.hidden(chunk))) for chunk in rows.split(self._chunk_rows(features), 1)]
-        return torch.cat(chunks, 1).unflatten(1, features.shape[1:-1])
+            return self.output(activation.function(self.hidden(features)))
+        rows = functional.pad(features.flatten(0, -2), (0, 1), value=1.0)  # so that b1 takes no pass of its own
+        w1, w2, chunks = torch.cat([self.hidden.weight[0], self.hidden.bias[0]]), self.output.weight[0], []
+        for chunk in rows.split(self._chunk_rows(features)):
+            z = chunk @ w1
+            a = activation.function(z) if z.requires_grad else activation.write(z, z)
+            chunks.append(w2.T @ a.T)
+        return (torch.cat(chunks, 1).T + self.output.bias[0]).view(*features.shape[:-1], w2.shape[1])
 
     def squared_error(self, features: Features, target: Features) -> Loss:
         weights = [part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias)]
@@ -50,7 +56,19 @@ def _error_and_half_gradients(
     activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor
 ) -> tuple[Tensor, list[Tensor]]:
     w1, b1, w2, b2 = weights
-    residual, d_rows = b2 - target, torch.empty_like(rows)
+    residual = (b2 - target).contiguous()
+    if activation.is_compiled_for(w1) and kernels.fits(rows):
+        gradients = kernels.gelu_head(residual, rows, w1, b1, w2)
+    else:
+        gradients = _in_chunks(activation, chunk, residual, rows, w1, b1, w2)
+    return residual.square().sum(), [*gradients, residual.sum(0, keepdim=True)]
+
+
+def _in_chunks(
+    activation: Activation, chunk: int, residual: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor
+) -> list[Tensor]:
+    """Adds the head's output to `residual`, and gives half the gradients of its square in rows, W1, b1 and W2."""
+    d_rows = torch.empty_like(rows)
     d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
     buffers = rows.new_empty(2, min(chunk, len(rows)), w1.shape[1])
     for h, r, d_h in zip(rows.split(chunk), residual.split(chunk), d_rows.split(chunk), strict=True):
@@ -62,4 +80,4 @@ def _error_and_half_gradients(
         d_w1.addmm_(h.T, d_z)
         d_b1 += d_z.sum(0)
         torch.mm(d_z, w1.T, out=d_h)
-    return residual.square().sum(), [d_rows, d_w1, d_b1, d_w2, residual.sum(0, keepdim=True)]
+    return [d_rows, d_w1, d_b1, d_w2]

@@ -19,6 +19,7 @@ from data_gen.interpolation import resampling_matrix
 from harness.models.activations import ACTIVATIONS
 from harness.models.base import Boundary, Operator
 from harness.models.constants import constant
+from harness.models.gradients import summed_over_workers
 from harness.models.lifting import Across, Along, lifting_product, projected_product
 from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
@@ -98,7 +99,13 @@ class LPFNO(Operator):
         return from_features(self.projection(hidden).squeeze(0))
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
-        return functional.mse_loss(self(boundary, tuple(field.shape[2:])), field, reduction="sum")
+        return summed_over_workers(
+            self._squared_error, (field, *(boundary[side] for side in self.branches)), self.parameters(), workers=1
+        )
+
+    def _squared_error(self, field: Tensor, *values: Tensor) -> Tensor:
+        predicted = self(dict(zip(self.branches, values, strict=True)), tuple(field.shape[2:]))
+        return functional.mse_loss(predicted, field, reduction="sum")
 
     def piece_size(self, shape: Shape) -> int:
         on_side = 2 * self.options.embedding * math.prod(shape) // min(shape)

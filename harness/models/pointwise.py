@@ -26,10 +26,12 @@ def from_features(features: Float[Tensor, "*nodes batch channels"]) -> Float[Ten
 
 def resized(features: Features, nodes: Shape) -> Features:
     """Cut or continued by zeros to `nodes`, at the high end of each axis."""
+    if features.shape[1:-2] == nodes:
+        return features
     changes = [new - old for new, old in zip(nodes, features.shape[1:-2], strict=True)]
     if max(changes) > 0:
         return functional.pad(features, [0] * 4 + [end for change in changes[::-1] for end in (0, change)])
-    return features[(slice(None), *map(slice, nodes))] if any(changes) else features
+    return features[(slice(None), *map(slice, nodes))]
 
 
 class Pointwise(nn.Module):

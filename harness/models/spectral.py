@@ -19,7 +19,7 @@ from data_gen import limits
 from data_gen.grid import Shape
 from data_gen.options import Options
 from harness.models.activations import ACTIVATIONS, ActivationName
-from harness.models.fourier import Weights, complete_layer, fourier_layer
+from harness.models.fourier import Weights, fourier_layers
 from harness.models.pointwise import Features, Pointwise, resized
 from harness.models.transforms import Transforms, wavenumbers
 
@@ -97,13 +97,11 @@ class FourierBlock(nn.Module):
         return features if then is None else then(features)
 
     def _through_layers(self, features: Features, weights: list[Weights], nodes: Shape, fold: bool) -> Features:
-        periods, apply, modes = tuple(features.shape[1:-2]), fourier_layer, self.options.modes
+        periods, modes = tuple(features.shape[1:-2]), self.options.modes
         if fold and len(periods) == 1 and (held := periods[0] // 2 + 1) <= NEARLY_COMPLETE * modes:
-            apply, modes = complete_layer, held
+            weights, modes = [layer.completed(held) for layer in weights], held
         whole, cropped = (Transforms.on(periods, ends, modes, features) for ends in (periods, nodes))
-        for layer in weights[:-1]:
-            features = ACTIVATIONS[self.options.activation].function(apply(features, layer, whole))
-        return apply(features, weights[-1], cropped)
+        return fourier_layers(features, weights, ACTIVATIONS[self.options.activation], whole, cropped)
 
 
 def _outweighs(features: Features, weights: Weights) -> bool:

@@ -10,17 +10,16 @@ A spectrum is (groups * wavenumbers, 2 * batch, channels): for each wavenumber, 
 Each axis's product leaves its result in the order that the next one needs, so nothing is ever transposed.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from jaxtyping import Float
 from torch import Tensor
 
 from data_gen.grid import Shape
 from harness.models.constants import constant
+from harness.models.kernels import product
 from harness.models.pointwise import Features
 
 Spectrum = Float[Tensor, "wavenumbers rows _"]
@@ -71,20 +70,17 @@ class Transforms(NamedTuple):
         return Transforms(analysis, synthesis, periods, self.zero_mode)
 
     def analyse(self, features: Features) -> Spectrum:
-        values, count = features, len(features)
+        values, count = features, features.shape[0]
         for matrix in self.analysis:
-            values, count = torch.bmm(*_factors(matrix, values, count)), count * len(matrix) // 2
+            values, count = product(*_factors(matrix, values, count)), count * matrix.shape[0] // 2
         return values.view(count, -1, features.shape[-1])
 
-    def add_synthesis(self, features: Features, spectrum: Spectrum) -> Features:
-        """In place."""
-        groups, (outermost, *inner) = len(features), self.synthesis
-        while inner:
-            innermost = inner.pop()
-            count = groups * math.prod(outer.shape[1] // 2 for outer in (outermost, *inner))
-            spectrum = torch.bmm(*_factors(innermost, spectrum, count))
-        features.view(groups, len(outermost), -1).baddbmm_(*_factors(outermost, spectrum, groups))
-        return features
+    def synthesise(self, spectrum: Spectrum) -> Features:
+        values, count = spectrum, spectrum.shape[0]
+        for matrix in reversed(self.synthesis):
+            count //= matrix.shape[1] // 2
+            values = product(*_factors(matrix, values, count))
+        return values.view(count, *self.nodes, -1, spectrum.shape[-1])
 
 
 def _factors(matrix: Tensor, values: Tensor, count: int) -> tuple[Tensor, Tensor]:

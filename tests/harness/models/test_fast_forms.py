@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from harness.models import head, spectral
+from harness.models import compiled, head, spectral
 from tests.harness.models import oracle
 from tests.harness.models.making import DEVICES, LAYOUTS, assert_near, build, gradients, random_samples, stirred
 
@@ -78,13 +78,6 @@ def test_the_head_in_chunks_with_a_short_last_one(layout, monkeypatch):
     check("fno2d", (9, 13), layout, **SMALL["fno2d"])
 
 
-@pytest.fixture
-def threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
 @pytest.mark.parametrize("count", [2, 4])
 def test_worker_threads_share_the_batch_unevenly_or_leave_some_idle(count, threads):
     threads(count)
@@ -107,7 +100,27 @@ def test_worker_threads_give_the_same_bits_and_leave_torchs_setting_alone(thread
 @pytest.mark.parametrize("nodes", [7, 10, 11, 12])
 @pytest.mark.parametrize("depth", [1, 3])
 def test_a_large_batch_with_w_folded_into_all_the_modes(nodes, depth, monkeypatch):
-    complete = Mock(wraps=spectral.complete_layer)
-    monkeypatch.setattr(spectral, "complete_layer", complete)
+    layers = Mock(wraps=spectral.fourier_layers)
+    monkeypatch.setattr(spectral, "fourier_layers", layers)
     check("lpfno", (nodes, nodes), count=12, modes=6, embedding=4, rank=3, depth=depth)
-    assert complete.called
+    assert all(weights.skip is None for weights in layers.call_args.args[1])
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("layout", ["left", "variables"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("fno2d", {"width": 16}),
+        ("fno2d", {"width": 32, "padding": 0}),
+        ("fno2d", {"width": 16, "activation": "tanh"}),
+        ("lpfno", {"embedding": 48, "rank": 16, "field_layers": 2}),
+        ("lpfno", {"embedding": 16, "rank": 3, "modes": 6}),
+    ],
+    ids=str,
+)
+def test_widths_that_the_compiled_kernels_take(name, options, layout, count, threads, monkeypatch):
+    threads(count)
+    monkeypatch.setattr(compiled, "products", Mock(wraps=compiled.products))
+    check(name, (11, 9), layout, count=8, **{"modes": 3} | options)
+    assert compiled.products.called
