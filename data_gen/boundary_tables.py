@@ -4,6 +4,7 @@ A row is one function, node by node. A table is read by columns instead only whe
 or its header names a coordinate, an input, a side or samples. What could be either values or a header is refused.
 """
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -122,6 +123,18 @@ def _smooth(values: np.ndarray) -> bool:
     return bool(bend.max() <= 0.25 * size and bend[:, 0].max() <= 2 * bend[:, 1:].max() + 1e-9 * size)
 
 
+def _roughness(values: np.ndarray, axis: int) -> float:
+    """Near 0 for a smooth function, 1 for a wave of six nodes, and 1.7 for unrelated values."""
+    steps, bends = (np.linalg.norm(np.diff(values, order, axis)) for order in (1, 2))
+    return float(bends / steps) if steps else math.inf
+
+
+def _runs_down(values: np.ndarray) -> bool:
+    """Whether the columns are smooth functions, and the rows are jagged or very short."""
+    (rows, width), down, across = values.shape, _roughness(values, 0), _roughness(values, 1)
+    return rows >= 8 and down < 1.2 and (max(1, 1.4 * down) < across < math.inf or width < min(8, rows / 2))
+
+
 def _require_only_values(table: Table, along: dict[str, Span]) -> None:
     """Refuse a table of rows in which a row or column may well be something other than values."""
     values, (axis, span) = table.values, list(along.items())[-1]
@@ -149,6 +162,11 @@ def _require_only_values(table: Table, along: dict[str, Span]) -> None:
         doubt = (
             "the first column could be values, or row numbers or positions. Add a header that calls it "
             f"sample or {axis}, or that names every column alike (g0,g1,...)"
+        )
+    elif len(along) == 1 and _runs_down(values):
+        doubt = (
+            "a row is one function, but here the columns look like the functions. Add a header: "
+            "sample1,sample2,... if they are, or g0,g1,... if the rows are"
         )
     else:
         return

@@ -1,17 +1,21 @@
-"""HDF5 and MATLAB files. A MATLAB array has the axes that MATLAB shows, although v7.3 stores them in reverse."""
+"""HDF5, NetCDF-4 and MATLAB files. MATLAB arrays get the axes that MATLAB shows, which v7.3 stores in reverse."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
 
 from data_gen import limits
 from data_gen.errors import UserError
 from data_gen.grid import Shape
 from data_gen.importing.stored import Arrays, StoredArray, sliced
+
+_PACKING = {"scale_factor": 1, "add_offset": 0}
 
 
 @contextmanager
@@ -23,9 +27,25 @@ def open_hdf5(path: Path) -> Iterator[Arrays]:
 
 
 def _dataset(file: h5py.File, name: str) -> StoredArray:
-    array = sliced(file[name])
+    array = _unpacked(sliced(file[name]), file[name].attrs)
     from_matlab = "MATLAB_class" in file[name].attrs or Path(file.filename).suffix.lower() == ".mat"
     return array.transposed() if from_matlab else array
+
+
+def _unpacked(array: StoredArray, attributes: Mapping[str, Any]) -> StoredArray:
+    """By NetCDF's conventions: value = stored * scale_factor + add_offset, and a marked gap is NaN."""
+    gaps = [gap for name in ("_FillValue", "missing_value") for gap in np.ravel(attributes.get(name, []))]
+    scale, offset = (np.ravel(attributes.get(name, np.float32(plain)))[0] for name, plain in _PACKING.items())
+    if array.dtype.kind not in "iuf" or not (gaps or set(_PACKING) & set(attributes)):
+        return array
+    dtype = np.result_type(array.dtype, scale, offset, np.float32)
+
+    def blocks(axis: int, count: int) -> Iterator[np.ndarray]:
+        for block in array.blocks(axis, count):
+            missing = np.isin(block, np.array(gaps).astype(block.dtype))
+            yield np.where(missing, np.nan, block.astype(dtype) * scale + offset)
+
+    return StoredArray(array.shape, dtype, blocks)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from data_gen.storage import Location
 from harness.benchmarks import generation, networks, tables
 from harness.benchmarks.cases import Case, Choice, Machine
 from harness.benchmarks.networks import Measurement
-from harness.benchmarks.tables import Row
+from harness.benchmarks.tables import GROWTH_SAMPLES, Row
 from harness.benchmarks.timing import in_fresh_process, matrix_product_rate
 
 FORMAT_VERSION = 1
@@ -25,6 +25,7 @@ def run_suite(choice: Choice, parts: Sequence[str], peer: str, machine: Machine,
     plans = {"training": choice.training, "inference": choice.inference}
     cases = {part: [(case, case.peers(peer)) for case in plans[part]()] for part in plans if part in parts}
     grids = choice.grids() if "data" in parts else []
+    growing = choice.training() if "growth" in parts else []
     rate = in_fresh_process(matrix_product_rate, machine)
     report: dict[str, Any] = {"version": FORMAT_VERSION, "machine": {**_describe(machine), "product_rate": rate}}
     print(tables.heading(report["machine"]))
@@ -32,6 +33,7 @@ def run_suite(choice: Choice, parts: Sequence[str], peer: str, machine: Machine,
         "training": (_training(machine, *entry, rate) for entry in cases.get("training", [])),
         "inference": (_compare(networks.prediction, machine, *entry) for entry in cases.get("inference", [])),
         "data": (_generation(machine, nodes, peer) for nodes in grids),
+        "growth": (_growth(machine, case) for case in growing),
     }
     for part in filter(parts.__contains__, sections):
         print(tables.header(part), flush=True)
@@ -73,6 +75,12 @@ def _compare(measure: Callable[..., Measurement], machine: Machine, case: Case, 
     figures = {f"{way}_{key}": value for way, each in measured.items() for key, value in asdict(each).items()}
     ratios = {"speed_up": fastest / ours.seconds, "memory_share": ours.peak_bytes / least}
     return {**row, **figures, "peer_peak_bytes": least, **ratios}
+
+
+def _growth(machine: Machine, case: Case) -> Row:
+    few, many = (in_fresh_process(networks.one_epoch, machine, case, n * GROWTH_SAMPLES) for n in (1, 10))
+    ratios = {"time_growth": many.seconds / few.seconds, "memory_growth": many.peak_bytes / few.peak_bytes}
+    return {**asdict(case), **asdict(few), **ratios}
 
 
 def _cause(error: RuntimeError) -> str:

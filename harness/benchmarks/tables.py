@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 Row = dict[str, Any]
 
+GROWTH_SAMPLES = 256
+
 
 class Column(NamedTuple):
     title: str
@@ -40,6 +42,7 @@ _COSTS = [
     _megabytes("peer", "peer_peak_bytes"),
     Column("share", "memory_share", 5, "{:.0%}".format),
 ]
+_GROWTH = [Column(f"10x: {what}", f"{what}_growth", 12, "{:.1f}x".format) for what in ("time", "memory")]
 _OPTIONS = Column("", "options", 0, lambda options: " ".join(f"{key}={value}" for key, value in options.items()))
 _TABLES = {
     "training": ("A training step and its peak memory, beside neuraloperator", [*_TIMES, *_COSTS, _OPTIONS]),
@@ -47,6 +50,10 @@ _TABLES = {
     "data": (
         "Poisson data, beside SciPy's prefactored splu",
         [_SIZE, Column("samples", "samples", 7), _OURS, _milliseconds("splu", "splu_seconds"), _SPEED_UP],
+    ),
+    "growth": (
+        f"An epoch of fit on {GROWTH_SAMPLES} samples, and its growth at 10 times as many",
+        [*_TIMES[:4], _megabytes("ours", "peak_bytes"), *_GROWTH, _OPTIONS],
     ),
 }
 

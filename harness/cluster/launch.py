@@ -61,7 +61,7 @@ def _remote(function: Callable[..., Any], on_gpu: bool) -> Any:
 
 def measure(context: Context, jobs: list[Job], store: Store, gpus: bool) -> dict[str, cost.Cost]:
     """By job key. Each kind of job is timed once, on the kind of device that it will run on."""
-    kinds = list({cost.cost_key(job): job for job in jobs}.values())
+    kinds = list(cost.one_of_each(jobs).values())
     groups = [kinds] if gpus else [[job] for job in kinds]
     probe = _remote(_measure, gpus).options(num_gpus=int(gpus))
     tasks = [probe.remote(context, group, store, Placement(gpus=int(gpus))) for group in groups]

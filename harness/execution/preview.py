@@ -57,7 +57,7 @@ def preview(state: State, room: Capacity) -> None:
 def _measure(state: State, jobs: list[Job], gpus: bool) -> dict[str, cost.Cost]:
     torch.set_num_threads(1)
     source, costs = state.plan.source, {}
-    for key, job in {cost.cost_key(job): job for job in jobs}.items():
+    for key, job in cost.one_of_each(jobs).items():
         samples = [
             source.make(TRAIN, part.shape, 0, min(part.count, cost.PROBE_SAMPLES)) for part in job.training.train
         ]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from data_gen.grid import Shape, side_shape
+from data_gen.redaction import redact
 from data_gen.samples import Samples
 from data_gen.storage import content_key
 from harness import metrics
@@ -45,13 +46,18 @@ def cost_key(job: Job) -> str:
     return content_key([vars(training.architecture), recipe.batch_size, recipe.loss, recipe.epochs, parts])
 
 
+def one_of_each(jobs: Sequence[Job]) -> dict[str, Job]:
+    """By `cost_key`."""
+    return {cost_key(job): job for job in jobs}
+
+
 def measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.device) -> Cost:
     """`samples` are a few training samples on each of the job's grids."""
     try:
         with seeded(0, device):
             return _measure(job, samples, device)
     except Exception as error:  # the job itself meets the same error, and records it
-        return replace(UNKNOWN, trouble=f"{type(error).__name__}: {error}")
+        return replace(UNKNOWN, trouble=redact(f"{type(error).__name__}: {error}"))
 
 
 def _measure(job: Job, samples: Sequence[Samples[np.ndarray]], device: torch.device) -> Cost:

@@ -17,21 +17,23 @@ class Activation(NamedTuple):
     write: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- function(z)
     scale_by_slope: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- w * function'(z)
 
-    def traced(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        """function(z), and what `scale_by_trace` needs to know of z. Overwrites z."""
-        return kernels.gelu_and_slope(z, z) if self.is_compiled_for(z) else (self.function(z), z)
+    def __call__(self, z: Tensor) -> Tensor:
+        return kernels.gelu(z) if self.is_compiled_for(z) else self.function(z)
 
-    def scale_by_trace(self, w: Tensor, trace: Tensor) -> Tensor:
-        return w.mul_(trace) if self.is_compiled_for(trace) else self.scale_by_slope(w, trace)
+    def traced(self, z: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]:
+        """function(z), a trace of z, and what makes w * function'(z) of (w, trace), in place. May overwrite z."""
+        if self.is_compiled_for(z):
+            return *kernels.gelu_and_slope(z, z), Tensor.mul_
+        return self.function(z), z, self.scale_by_slope
 
     def is_compiled_for(self, z: Tensor) -> bool:
-        return self.function is kernels.gelu and kernels.fits(z)
+        return self.function is functional.gelu and kernels.fits(z) and z.is_contiguous()
 
 
 _aten = torch.ops.aten
 ACTIVATIONS: dict[ActivationName, Activation] = {
     "gelu": Activation(
-        kernels.gelu,
+        functional.gelu,
         lambda w, z: _aten.gelu.out(z, out=w),
         lambda w, z: _aten.gelu_backward.grad_input(w, z, grad_input=w),
     ),

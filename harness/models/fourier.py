@@ -1,9 +1,9 @@
-"""The linear part of a Fourier layer, and its gradient.
+"""A stack of Fourier layers, and its gradient.
 
-    z = F^-1 R F h + h W + b,   R = Re(R) + i Im(R), a matrix for each wavenumber
+    z = F^-1 R F h + h W + b,   R = Re(R) + i Im(R), a matrix for each wavenumber;   the next h is activation(z)
 
-The gradient in h is the same layer with every matrix replaced by its adjoint. Writing it out lets each sum accumulate
-in the buffer of its first term, where autograd would make further passes over the features and the spectra.
+The gradient in h is the same layer with every matrix replaced by its adjoint. Writing it out lets each sum and each
+activation work in a buffer that exists, where autograd would make further passes over the features and the spectra.
 """
 
 from collections.abc import Sequence
@@ -56,9 +56,9 @@ class _Layers(torch.autograd.Function):
     def forward(
         ctx: Any, h: Tensor, activation: Activation, transforms: list[Transforms], keep: bool, *parts: Any
     ) -> Tensor:
-        ctx.activation, ctx.transforms, ctx.periods, saved = activation, transforms, h.shape[1:-2], []
+        ctx.transforms, ctx.periods, saved = transforms, h.shape[1:-2], []
         for index, weights in enumerate(_in_groups(parts, len(transforms))):
-            h, trace = activation.traced(h) if index else (h, None)
+            h, trace, ctx.scale_by_slope = activation.traced(h) if index else (h, None, None)
             spectrum, inside = transforms[index].analyse(h), resized(h, transforms[index].nodes).flatten(1, -2)
             h = _linear(spectrum, inside, Weights(*weights), transforms[index])
             saved += [trace, spectrum, inside, *weights] if keep else []
@@ -86,7 +86,7 @@ class _Layers(torch.autograd.Function):
                 product(d_rows, skip.mT, onto=d_h.flatten(1, -2))
             elif skip is not None:
                 resized(d_h, transforms.nodes).add_(product(d_rows, skip.mT).view(*d_z.shape[:-1], -1))
-            d_z = d_h if trace is None else ctx.activation.scale_by_trace(d_h, trace)
+            d_z = d_h if trace is None else ctx.scale_by_slope(d_h, trace)
         return d_z, None, None, None, *d_weights
 
 

@@ -49,7 +49,7 @@ def summed_over_workers(
     """`loss_of(*batch)`, a sum over samples, with each worker thread taking a share of them forwards and backwards.
 
     Threads that split each narrow product among them wait for one another; threads that have their own samples do not.
-    The shares are added in order, so the result does not depend on timing.
+    The shares are added in order, so the result does not depend on timing. On a CPU they use the compiled kernels.
     """
     inputs = [tensor for tensor in (*batch, *weights) if tensor.requires_grad]
     count = min(workers, len(batch[0]))

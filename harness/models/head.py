@@ -56,7 +56,7 @@ def _error_and_half_gradients(
     activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor
 ) -> tuple[Tensor, list[Tensor]]:
     w1, b1, w2, b2 = weights
-    residual = (b2 - target).contiguous()
+    residual = b2.repeat(len(rows), 1).sub_(target)
     if activation.is_compiled_for(w1) and kernels.fits(rows):
         gradients = kernels.gelu_head(residual, rows, w1, b1, w2)
     else:

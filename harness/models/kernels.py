@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn import functional
 
 LANES = 16
 
@@ -60,11 +59,12 @@ def product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
 
 
 def gelu(z: Tensor) -> Tensor:
-    return _Gelu.apply(z) if fits(z) and z.is_contiguous() else functional.gelu(z)
+    """For a contiguous tensor that fits."""
+    return _Gelu.apply(z)
 
 
 def gelu_and_slope(z: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-    """For contiguous tensors that fit. Writes to `values`, which may be z."""
+    """The same, with its slope. Writes to `values`, which may be z."""
     slopes = torch.empty_like(z)
     _thread.kernels.gelu(z.numel() // LANES, z.data_ptr(), values.data_ptr(), slopes.data_ptr())
     return values, slopes

@@ -15,14 +15,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from data_gen.grid import Layout, Shape
-from data_gen.interpolation import resampling_matrix
 from harness.models.activations import ACTIVATIONS
 from harness.models.base import Boundary, Operator
-from harness.models.constants import constant
 from harness.models.gradients import summed_over_workers
 from harness.models.lifting import Across, Along, lifting_product, projected_product
 from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
+from harness.models.separable import resample
 from harness.models.spectral import MAX_CHANNELS, MAX_DEPTH, FourierBlock, FourierOptions, count_parameters
 
 PIECE_VALUES = 2**21  # in one layer's features
@@ -36,11 +35,6 @@ class BranchOptions(FourierOptions):
 class LPFNOOptions(BranchOptions):
     coordinates: bool = False  # position along the side, from -1 to 1, as further input channels
     field_layers: int = Field(0, ge=0, le=MAX_DEPTH)  # Fourier layers on the whole grid, after the product
-
-
-def resampled(values: Float[Tensor, "*other _"], nodes: int) -> Float[Tensor, "*other _"]:
-    old = values.shape[-1]
-    return values if old == nodes else values @ constant(values, resampling_matrix, old, nodes).T
 
 
 def _with_coordinates(values: Tensor) -> Tensor:
@@ -62,12 +56,12 @@ class Branches(nn.Module):
 
     def forward(self, values: Float[Tensor, "batch inputs *shared n"], nx: int) -> tuple[Along, Across]:
         n = values.shape[-1]
-        values = resampled(values, max(n, nx))
+        values = resample(values, (max(n, nx),))
         if self.options.coordinates:
             values = _with_coordinates(values)
         hidden = self.block(to_features(values), then=self.hidden)
-        along, across = self.output(ACTIVATIONS[self.options.activation].function(hidden)).unbind()
-        return resampled(from_features(along), n), resampled(from_features(across), nx)
+        along, across = self.output(ACTIVATIONS[self.options.activation](hidden)).unbind()
+        return resample(from_features(along), (n,)), resample(from_features(across), (nx,))
 
 
 class LPFNO(Operator):
@@ -95,7 +89,7 @@ class LPFNO(Operator):
 
     def _through_field_layers(self, factors: dict[str, tuple[Tensor, Tensor]]) -> Tensor:
         products = torch.cat([turn_back(lifting_product(*pair), side) for side, pair in factors.items()], 1)
-        hidden = ACTIVATIONS[self.options.activation].function(self.field_block(to_features(products)))
+        hidden = ACTIVATIONS[self.options.activation](self.field_block(to_features(products)))
         return from_features(self.projection(hidden).squeeze(0))
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:

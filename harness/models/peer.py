@@ -19,8 +19,9 @@ from harness.models.activations import ACTIVATIONS
 from harness.models.base import Boundary, Operator
 from harness.models.fno2d import HEAD_RATIO, FNO2dOptions, in_zero_field
 from harness.models.lifting import lifting_product
-from harness.models.lpfno import BranchOptions, resampled
+from harness.models.lpfno import BranchOptions
 from harness.models.orientation import shape_from_left, turn_back, unless_one_side_in_2d
+from harness.models.separable import resample
 from harness.models.spectral import FourierOptions
 
 
@@ -95,7 +96,7 @@ class PeerLPFNO(_Peer):
 
     def forward(self, boundary: Boundary, shape: Shape) -> Float[Tensor, "batch variables nx ny"]:
         nx, ny = shape_from_left(shape, self.side)
-        values = resampled(boundary[self.side], max(nx, ny))
-        product = lifting_product(resampled(self.along(values), ny), resampled(self.across(values), nx))
+        values = resample(boundary[self.side], (max(nx, ny),))
+        product = lifting_product(resample(self.along(values), (ny,)), resample(self.across(values), (nx,)))
         field = torch.einsum("vr,brxy->bvxy", self.projection.weight, product) + self.projection.bias[:, None, None]
         return turn_back(field, self.side)

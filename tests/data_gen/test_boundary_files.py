@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from data_gen.boundary_files import read_boundary
 from data_gen.errors import UserError
+from data_gen.generated import DataOptions, GeneratedSource
 from data_gen.grid import Layout
 
 LEFT = Layout()
@@ -266,3 +267,18 @@ def test_bad_arrays_are_refused(tmp_path, values, cause):
     for name in ("g.npy", "g.npz"):
         with pytest.raises(UserError, match=cause):
             read_boundary([str(tmp_path / name)], LEFT)
+
+
+@pytest.mark.parametrize(("count", "nodes"), [(4, 32), (5, 65), (20, 33), (100, 64)])
+def test_functions_in_unnamed_columns_are_not_read_as_rows(tmp_path, count, nodes):
+    g = GeneratedSource("poisson", DataOptions()).make("train", (nodes, nodes), 0, count).boundary["left"][:, 0]
+    with pytest.raises(UserError, match="columns look like the functions"):
+        read(tmp_path, columns("", *g))
+    named = columns(",".join(f"sample{index}" for index in range(count)), *g)
+    for text in named, columns("", *g.T):
+        np.testing.assert_allclose(read(tmp_path, text)["left"][:, 0], g, rtol=1e-6)
+
+
+def test_rows_that_sweep_a_parameter_smoothly_are_still_rows(tmp_path):
+    g = np.sin(np.outer(np.linspace(1, 3, 50), np.linspace(-1, 1, 16)) + 0.3)
+    np.testing.assert_array_equal(read(tmp_path, columns("", *g.T))["left"][:, 0], g)

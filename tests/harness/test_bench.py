@@ -47,6 +47,13 @@ def test_the_peer_gets_the_better_of_its_two_ways(compiled, speed_up, memory_sha
     assert ("no compiler" in tables.line("training", row)) == isinstance(compiled, Exception)
 
 
+def test_growth_is_the_ratio_at_ten_times_the_samples(monkeypatch):
+    monkeypatch.setattr(suite, "in_fresh_process", lambda _, machine, case, count: Measurement(count, 512 + count))
+    row = suite._growth(MACHINE, Choice(["lpfno"], [32]).training()[0])
+    assert (row["time_growth"], row["memory_growth"]) == (10, 4)
+    assert tables.line("growth", row).split()[-2:] == ["10.0x", "4.0x"]
+
+
 def test_the_warm_up_is_left_out_and_the_run_is_long_enough():
     runs = []
 

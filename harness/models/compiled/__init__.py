@@ -1,7 +1,6 @@
 """CPU kernels for training, compiled by Numba on first use and kept on disk. `harness.models.kernels` calls them.
 
-They take addresses and check nothing. Numba's cache notices a change to a kernel's own file only: after editing a
-file that others import, delete `__pycache__` here.
+They take addresses and check nothing.
 """
 
 from harness.models.compiled.activation import gelu

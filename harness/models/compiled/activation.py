@@ -10,12 +10,12 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from harness.models.compiled.compiling import inlined
 from harness.models.compiled.simd import (
     LANES,
     Vector,
     Words,
     at_most,
-    inlined,
     load,
     pointer,
     store,
@@ -27,9 +27,8 @@ from harness.models.compiled.threads import next_share, shared
 FAR = 9.0  # beyond this, p is taken as p(FAR) = 1e-18, so that no product with it is a slow subnormal number
 ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number, which then stands in its lowest bits
 TO_BINARY = -0.5 / math.log(2)
-C0, C1, C2, C3, C4, C5 = Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=Polynomial).coef / math.sqrt(
-    math.tau
-)
+_POWER = Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=Polynomial)
+C0, C1, C2, C3, C4, C5 = _POWER.coef.astype(float) / math.sqrt(math.tau)
 
 
 @inlined

@@ -3,11 +3,15 @@
 `harness.models.head` has the formula, and the same in PyTorch for other devices, widths and activations.
 """
 
+from functools import partial
+
 import numpy as np
+from numba import njit
 
 from harness.models.compiled.activation import value_and_slope
+from harness.models.compiled.compiling import inlined, kept
 from harness.models.compiled.product import multiply
-from harness.models.compiled.simd import LANES, Pointer, filled, inlined, kernel, load, pointers, store, total
+from harness.models.compiled.simd import LANES, Pointer, filled, load, pointers, store, total
 
 HEAD_ROWS = 24
 
@@ -20,7 +24,7 @@ def _dot(count: int, a: Pointer, b: Pointer) -> float:
     return total(sums)
 
 
-@kernel
+@partial(kept, partial(njit, nogil=True))
 def head(count: int, width: int, hidden: int, outputs: int, addresses: tuple[int, ...]) -> None:
     """All are contiguous, W2 and its gradient transposed. Adds to `residual` and to the weights' gradients."""
     residual, rows, w1, w1_transposed, b1, w2, d_rows, d_w1, d_b1, d_w2, a = pointers(addresses)
@@ -38,7 +42,7 @@ def head(count: int, width: int, hidden: int, outputs: int, addresses: tuple[int
             for row in range(size):
                 r[row * outputs + output] += _dot(hidden, a + row * hidden, w2 + output * hidden)
         multiply(outputs, hidden, size, (r, one, outputs), (a, hidden, one), (d_w2, hidden, one), not no)
-        for at in range(0, hidden, LANES):
+        for at in range(0, hidden, LANES):  # `a` becomes the gradient in the hidden layer's input
             sums = filled(0.0)
             for row in range(size):
                 d_a = load(w2 + at) * r[row * outputs]
@@ -49,6 +53,5 @@ def head(count: int, width: int, hidden: int, outputs: int, addresses: tuple[int
                 sums = sums + d_z
             store(d_b1 + at, load(d_b1 + at) + sums)
         multiply(width, hidden, size, (h, one, width), (a, hidden, one), (d_w1, hidden, one), not no)
-        multiply(
-            size, width, hidden, (a, hidden, one), (w1_transposed, width, one), (d_rows + first * width, width, one), no
-        )
+        d_h = d_rows + first * width
+        multiply(size, width, hidden, (a, hidden, one), (w1_transposed, width, one), (d_h, width, one), no)

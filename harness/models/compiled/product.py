@@ -5,20 +5,8 @@ A and B may have any strides. C's rows are contiguous, and a whole number of vec
 
 import numpy as np
 
-from harness.models.compiled.simd import (
-    LANES,
-    Pointer,
-    Vector,
-    Words,
-    filled,
-    helper,
-    inlined,
-    load,
-    on_stack,
-    pointer,
-    prefetch,
-    store,
-)
+from harness.models.compiled.compiling import helper, inlined
+from harness.models.compiled.simd import LANES, Pointer, Vector, Words, filled, load, on_stack, pointer, prefetch, store
 from harness.models.compiled.threads import next_share, shared
 
 DEPTH = 160  # rows and columns of the block of B that is worked on at a time, which fits the second-level cache

@@ -8,23 +8,20 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from harness.models.compiled.compiling import Function
 
 LANES = 16
 
 Vector = Any
 Pointer = Any
 Words = Any  # a pointer to whole numbers
-Function = Callable[..., Any]
 
 _ADDRESS = ir.FloatType().as_pointer()
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-
-kernel: Function = njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
-helper: Function = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined: Function = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class _VectorType(types.Type):
@@ -94,8 +91,7 @@ def on_stack(count: int) -> Function:
     return intrinsic(lambda _: (_pointer(), generate))
 
 
-@intrinsic
-def pointers(_: Any, addresses: Any) -> Any:
+def _pointers(_: Any, addresses: Any) -> Any:
     """A tuple of addresses as a tuple of pointers."""
     result = types.UniTuple(_pointer, len(addresses))
 
@@ -104,6 +100,9 @@ def pointers(_: Any, addresses: Any) -> Any:
         return context.make_tuple(builder, result, each)
 
     return result(addresses), generate
+
+
+pointers: Function = intrinsic(_pointers)
 
 
 @_instruction(_vector, _vector)

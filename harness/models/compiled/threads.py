@@ -7,11 +7,13 @@ from the counter until none is left. Each value is computed by one thread, so th
 import ctypes
 from array import array
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from numba import cfunc, types
 
-from harness.models.compiled.simd import Words, inlined, take_number
+from harness.models.compiled.compiling import inlined, kept
+from harness.models.compiled.simd import Words, take_number
 
 # GOMP_parallel(function, data, threads, flags). Where PyTorch was built without it, one thread takes every share.
 _parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
@@ -28,7 +30,7 @@ def next_share(words: Words, count: int) -> range:
 
 def shared(function: Callable[[Words], None]) -> Callable[..., None]:
     """Compiles `function(words)`, to be called as `kernel(*arguments)`."""
-    compiled = cfunc(types.void(types.CPointer(types.int64)), cache=True, error_model="numpy")(function)
+    compiled = kept(partial(cfunc, types.void(types.CPointer(types.int64))), function)
     alone = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(compiled.address)
 
     def kernel(*arguments: int) -> None:

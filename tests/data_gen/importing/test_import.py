@@ -312,3 +312,16 @@ def test_memory_does_not_grow_with_the_file(name, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < field.nbytes / 3
+
+
+def test_packed_netcdf_values_are_unpacked_and_a_gap_stops_the_import():
+    packed = np.round(1000 * U).astype(np.int16)
+    with h5py.File("a.nc", "w") as file:
+        attributes = {"scale_factor": [0.001], "add_offset": [300.0], "_FillValue": np.int16([-32767])}
+        file.create_dataset("u", data=packed).attrs.update(attributes)
+    dataset, _ = run(f"a.nc {USUAL}")
+    np.testing.assert_allclose(dataset.read().field[:, 0], 300 + U, rtol=0, atol=5.1e-4)
+    with h5py.File("a.nc", "r+") as file:
+        file["u"][4, 2, 1] = -32767
+    with pytest.raises(UserError, match="sample 4.*NaN"):
+        run(f"a.nc {USUAL}", "other")

@@ -3,6 +3,7 @@
 import math
 import sys
 
+import numba
 import pytest
 import torch
 from hypothesis import given, settings
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from harness.models import compiled, kernels
-from harness.models.compiled import simd
+from harness.models.compiled import compiling, simd
+from harness.models.head import Head
 from tests.support import run
 
 SIZES = st.integers(1, 14) | st.sampled_from([49, 64, 161, 577])
@@ -102,3 +104,26 @@ for name in "lpfno", "fno2d":
 sys.exit("numba" in sys.modules)
 """
     run([sys.executable, "-c", program])
+
+
+def test_a_field_of_another_size_never_reaches_the_head_kernel():
+    head = Head(16, 128, 1, "gelu")
+    for target in torch.ones(1, 5, 3, 1), torch.ones(1, 5, 4, 2):
+        with kernels.compiled(), pytest.raises(RuntimeError):
+            head.squared_error(torch.ones(1, 5, 4, 16), target)
+
+
+def test_a_kernel_is_compiled_without_a_cache_where_none_can_be_written():
+    in_no_file = eval("lambda x: 2 * x")
+    assert compiling.kept(numba.njit, in_no_file)(21) == 42
+
+
+def test_kept_code_is_dropped_when_any_kernel_file_changes(monkeypatch, tmp_path):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    hits = []
+    for sources in "a", "a", "b":
+        monkeypatch.setattr(compiling, "_SOURCES", sources)
+        kernel = compiling.kept(numba.njit, lambda x: 2 * x)
+        kernel(1)
+        hits.append(bool(kernel.stats.cache_hits))
+    assert hits == [False, True, False]
