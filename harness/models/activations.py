@@ -20,6 +20,10 @@ class Activation(NamedTuple):
     def __call__(self, z: Tensor) -> Tensor:
         return kernels.gelu(z) if self.is_compiled_for(z) else self.function(z)
 
+    def overwriting(self, z: Tensor) -> Tensor:
+        """function(z), in z's own memory where neither autograd nor a tracer needs z."""
+        return self.function(z) if z.requires_grad or torch.compiler.is_compiling() else self.write(z, z)
+
     def traced(self, z: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]:
         """function(z), a trace of z, and what makes w * function'(z) of (w, trace), in place. May overwrite z."""
         if self.is_compiled_for(z):

@@ -57,8 +57,12 @@ class _Layers(torch.autograd.Function):
         ctx: Any, h: Tensor, activation: Activation, transforms: list[Transforms], keep: bool, *parts: Any
     ) -> Tensor:
         ctx.transforms, ctx.periods, saved = transforms, h.shape[1:-2], []
+        trace = None
         for index, weights in enumerate(_in_groups(parts, len(transforms))):
-            h, trace, ctx.scale_by_slope = activation.traced(h) if index else (h, None, None)
+            if index and keep:
+                h, trace, ctx.scale_by_slope = activation.traced(h)
+            elif index:
+                h = activation.overwriting(h)
             spectrum, inside = transforms[index].analyse(h), resized(h, transforms[index].nodes).flatten(1, -2)
             h = _linear(spectrum, inside, Weights(*weights), transforms[index])
             saved += [trace, spectrum, inside, *weights] if keep else []
@@ -106,8 +110,8 @@ def _linear(spectrum: Spectrum, rows: Tensor, weights: Weights, transforms: Tran
 
 def _turned(spectrum: Spectrum, sign: int) -> Spectrum:
     """The spectrum times i, or times -i."""
-    real, imaginary = spectrum.chunk(2, 1)
-    return torch.cat((-imaginary, real) if sign > 0 else (imaginary, -real), 1)
+    real, imaginary = spectrum.view(spectrum.shape[0], 2, -1).unbind(1)
+    return torch.cat((-imaginary, real) if sign > 0 else (imaginary, -real), 1).view(spectrum.shape)
 
 
 def _multiply(spectrum: Spectrum, turned: Spectrum, real: Tensor, imaginary: Tensor) -> Spectrum:

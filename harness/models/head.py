@@ -32,11 +32,8 @@ class Head(nn.Module):
         if torch.compiler.is_compiling():
             return self.output(activation.function(self.hidden(features)))
         rows = functional.pad(features.flatten(0, -2), (0, 1), value=1.0)  # so that b1 takes no pass of its own
-        w1, w2, chunks = torch.cat([self.hidden.weight[0], self.hidden.bias[0]]), self.output.weight[0], []
-        for chunk in rows.split(self._chunk_rows(features)):
-            z = chunk @ w1
-            a = activation.function(z) if z.requires_grad else activation.write(z, z)
-            chunks.append(w2.T @ a.T)
+        w1, w2 = torch.cat([self.hidden.weight[0], self.hidden.bias[0]]), self.output.weight[0]
+        chunks = [w2.T @ activation.overwriting(chunk @ w1).T for chunk in rows.split(self._chunk_rows(features))]
         return (torch.cat(chunks, 1).T + self.output.bias[0]).view(*features.shape[:-1], w2.shape[1])
 
     def squared_error(self, features: Features, target: Features) -> Loss:
