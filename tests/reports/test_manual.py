@@ -3,8 +3,11 @@ from pathlib import Path
 import pytest
 
 from data_gen.errors import UserError
+from harness.records import Cell
 from reports import manual
-from reports.results import results_csv, tidy
+from reports.published import published
+from reports.results import read_results, results_csv, tidy
+from reports.scores import Scores, Training
 from tests.reports import sweeps
 
 BEFORE = "# Title\n<!-- table: small table2 ridge -->\nold\n<!-- end -->\nAfter.\n"
@@ -59,3 +62,14 @@ def test_a_faulty_block_is_refused_and_the_page_kept(readme, text, message):
     with pytest.raises(UserError, match=message):
         manual.main(readme.parent)
     assert readme.read_text() == text
+
+
+def test_every_published_number_has_one_of_ours_at_the_papers_protocol():
+    rows = read_results(Path(__file__).parents[2] / "docs/results/table1.csv")
+    scores = Scores(rows)
+    measured = [
+        (Training(row.model, row.train_resolution), Cell(row.test_set, row.test_resolution), row.metric)
+        for row in rows
+        if row.status == "ok"
+    ]
+    assert sum(published(scores, *each) is not None for each in measured) == 90
