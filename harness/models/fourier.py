@@ -35,7 +35,7 @@ class Weights(NamedTuple):
 
     def followed_by(self, layer: Pointwise) -> "Weights":
         real, imaginary = ((part.flatten(1, 2) @ layer.weight).unflatten(1, part.shape[1:3]) for part in self[:2])
-        return Weights(real, imaginary, self.skip @ layer.weight, layer(self.bias))
+        return Weights(real, imaginary, self.skip @ layer.weight, self.bias @ layer.weight + layer.bias)
 
     def completed(self, modes: int) -> "Weights":
         """On one axis, for transforms that drop none of its `modes`. W acts alike on each, so it joins R."""

@@ -77,6 +77,11 @@ def test_operations_are_counted_in_place_too():
     assert head + mixing < counts[1] - counts[0] < 3 * (head + mixing)
 
 
+def test_operations_are_counted_where_lpfno_folds_its_weights():
+    first, second = (networks.training_operations(MACHINE, Case("lpfno", 64, batch, {}, "")) for batch in (8, 9))
+    assert second - first > 2 * 3 * 3 * 2 * 64 * 64**2  # W in three layers of each branch, forwards and backwards
+
+
 def test_the_defaults_are_the_papers_and_width_means_each_models_own_option():
     cases = Choice().training()
     assert {(case.model, case.batch) for case in cases} == {("lpfno", 128), ("fno2d", 128), ("tencoder", 8)}
