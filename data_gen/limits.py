@@ -16,12 +16,12 @@ MAX_TABLE_BYTES = 2**30
 
 
 @cache
-def _machine_memory() -> int:
+def machine_memory() -> int:
     return psutil.virtual_memory().total
 
 
 def require_memory(needed: float, what: str, fix: str, available: float | None = None) -> None:
     """Refuse work that needs more bytes than there are, by default on this machine."""
-    available = _machine_memory() if available is None else available
+    available = machine_memory() if available is None else available
     if needed > available:
         raise UserError(f"{what} needs {needed / 2**30:,.1f} GiB of memory; there are {available / 2**30:,.1f}. {fix}")

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import psutil
 import torch
 
 from data_gen import limits
@@ -56,7 +55,7 @@ class Capacity:
     @classmethod
     def of_this_machine(cls) -> Self:
         cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return cls((Node(cpus, torch.cuda.device_count(), psutil.virtual_memory().total),))
+        return cls((Node(cpus, torch.cuda.device_count(), limits.machine_memory()),))
 
     @property
     def cpus(self) -> int:
