@@ -1,4 +1,7 @@
-"""By default, cuDNN rounds the inputs of float32 convolutions to 10 bits. The errors measured here are smaller."""
+"""cuDNN's defaults round the inputs of float32 convolutions to 10 bits, and sum their gradients in any order.
+
+The errors measured here are smaller than that rounding, and a resumed training has to end with the same weights.
+"""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -7,4 +10,6 @@ import torch
 
 
 def full_precision(device: torch.device) -> AbstractContextManager[Any]:
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if device.type == "cuda" else nullcontext()
+    if device.type != "cuda":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)

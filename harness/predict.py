@@ -33,6 +33,7 @@ def predict(
     from harness.api import load
 
     surrogate = load(model, allow_plugin=allow_plugin)
+    surrogate.use_kernels = False
     sides = read_boundary(boundary, surrogate.layout, resolution)
     count = len(next(iter(sides.values())))
     check_output(output, count)

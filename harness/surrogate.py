@@ -18,7 +18,7 @@ from data_gen.storage import Location
 from harness import arrays, model_format
 from harness.allocator import keep_freed_memory
 from harness.familiarity import Familiarity
-from harness.models import Boundary, model_class
+from harness.models import Boundary, kernels, model_class
 from harness.models.separable import resample
 from harness.normalisation import Normalisation
 from harness.precision import full_precision
@@ -50,6 +50,7 @@ class Surrogate(nn.Module):
         self.normalisation = Normalisation(layout)
         self.familiarity = Familiarity(layout)
         self.history: History | None = None  # of the training that made it in this process
+        self.use_kernels = True  # in `predict`; loading them takes longer than a few small predictions
 
     @property
     def device(self) -> torch.device:
@@ -88,7 +89,7 @@ class Surrogate(nn.Module):
         if self.operator.training:
             self.eval()
         traced = torch.is_grad_enabled() and any(values.requires_grad for values in sides.values())
-        with torch.set_grad_enabled(traced), full_precision(self.device):
+        with torch.set_grad_enabled(traced), full_precision(self.device), kernels.compiled(self.use_kernels):
             for start in range(0, len(first), at_once):
                 rows = slice(start, start + at_once)
                 field[rows] = self({side: values[rows].to(self.device) for side, values in sides.items()}, shape)

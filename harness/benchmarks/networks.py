@@ -51,14 +51,14 @@ def one_epoch(machine: Machine, case: Case, count: int) -> Measurement:
     """The whole call of `fit` on `count` samples, with its checks and normalisation."""
     samples = _poisson(case, count)
     timed = repeated(lambda: _fit(machine, case, samples, epochs=1, batch_size=case.batch), machine.device)
-    return Measurement(seconds_each(timed, machine.seconds, _compiled_once(case)), peak_bytes(machine.device))
+    return Measurement(seconds_each(timed, machine.seconds), peak_bytes(machine.device))
 
 
 def training_operations(machine: Machine, case: Case) -> float:
     """The floating-point operations in the matrix products and convolutions of a step, if it runs on one thread."""
-    operator = _untrained(machine, case).operator.double()  # which keeps it off the compiled kernels, unseen here
+    operator = _untrained(machine, case).operator
     count = min(case.batch, operator.piece_size((case.nodes, case.nodes)) or case.batch)
-    piece = _poisson(case, count).map(lambda values: torch.tensor(values, dtype=torch.float64, device=machine.device))
+    piece = _poisson(case, count).map(lambda values: torch.tensor(values, dtype=torch.float32, device=machine.device))
     in_place = dict.fromkeys([torch.ops.aten.addmm_, torch.ops.aten.baddbmm_], _product_operations)
     with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
         operator.squared_error(piece.boundary, piece.field).backward()

@@ -1,7 +1,7 @@
 """The activations that a model's options may name. Each also comes in two forms that write into a given buffer."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,21 +17,22 @@ class Activation(NamedTuple):
     write: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- function(z)
     scale_by_slope: Callable[[Tensor, Tensor], Tensor]  # (w, z): w <- w * function'(z)
 
-    def __call__(self, z: Tensor) -> Tensor:
-        return kernels.gelu(z) if self.is_compiled_for(z) else self.function(z)
-
     def overwriting(self, z: Tensor) -> Tensor:
         """function(z), in z's own memory where neither autograd nor a tracer needs z."""
-        return self.function(z) if z.requires_grad or torch.compiler.is_compiling() else self.write(z, z)
+        if z.requires_grad or torch.compiler.is_compiling():
+            return self.function(z)
+        return compiled.gelu(z) if (compiled := self.kernels_for(z)) and compiled.takes_gelu(z) else self.write(z, z)
 
     def traced(self, z: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]:
         """function(z), a trace of z, and what makes w * function'(z) of (w, trace), in place. May overwrite z."""
-        if self.is_compiled_for(z):
-            return *kernels.gelu_and_slope(z, z), Tensor.mul_
+        if (compiled := self.kernels_for(z)) and compiled.takes_gelu(z):
+            values, slopes = compiled.gelu_and_slope(z)
+            return values, slopes, Tensor.mul_
         return self.function(z), z, self.scale_by_slope
 
-    def is_compiled_for(self, z: Tensor) -> bool:
-        return self.function is functional.gelu and kernels.fits(z) and z.is_contiguous()
+    def kernels_for(self, z: Tensor) -> Any:
+        """They know GELU alone."""
+        return kernels.for_values(z) if self.function is functional.gelu else None
 
 
 _aten = torch.ops.aten

@@ -49,7 +49,7 @@ class FNO2d(Operator):
         return turn_back(from_features(self.head(self._features(boundary[self.side], shape)).squeeze(0)), self.side)
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
-        return summed_over_workers(self._squared_error, (boundary[self.side], field), self.parameters(), worker_count())
+        return summed_over_workers(self._squared_error, (boundary[self.side], field), self.parameters())
 
     def _squared_error(self, values: Tensor, field: Tensor) -> Tensor:
         target = to_features(turn_to_left(field, self.side))

@@ -17,9 +17,10 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from harness.models.activations import Activation
-from harness.models.kernels import product
+from harness.models.kernels import Spectrum, correlated, mixed, product
 from harness.models.pointwise import Features, Pointwise, resized
-from harness.models.transforms import Spectrum, Transforms
+from harness.models.stacked import stacked_product
+from harness.models.transforms import Transforms
 
 
 class Weights(NamedTuple):
@@ -34,7 +35,9 @@ class Weights(NamedTuple):
         return Weights(matrix[:, None] @ self.real, matrix[:, None] @ self.imaginary, matrix @ self.skip, self.bias)
 
     def followed_by(self, layer: Pointwise) -> "Weights":
-        real, imaginary = ((part.flatten(1, 2) @ layer.weight).unflatten(1, part.shape[1:3]) for part in self[:2])
+        real, imaginary = (
+            stacked_product(part.flatten(1, 2), layer.weight).unflatten(1, part.shape[1:3]) for part in self[:2]
+        )
         return Weights(real, imaginary, self.skip @ layer.weight, self.bias @ layer.weight + layer.bias)
 
     def completed(self, modes: int) -> "Weights":
@@ -77,15 +80,14 @@ class _Layers(torch.autograd.Function):
         for transforms, (trace, spectrum, inside, real, imaginary, skip, _) in reversed(list(layers)):
             adjoint, d_rows = transforms.adjoint(ctx.periods), d_z.flatten(1, -2)
             d_mixed = adjoint.analyse(d_z)
-            d_turned = _turned(d_mixed, -1)
             d_weights[:0] = [
-                *(product(spectrum.mT, d).view(real.shape) for d in (d_mixed, d_turned)),
+                *(part.view(real.shape) for part in correlated(spectrum, d_mixed)),
                 None if skip is None else product(inside.mT, d_rows),
                 _zero_mode(d_mixed, d_z.shape[0], adjoint).sum(1, keepdim=True),
             ]
             if trace is None and not ctx.needs_input_grad[0]:
                 return None, None, None, None, *d_weights
-            d_h = adjoint.synthesise(_multiply(d_mixed, d_turned, real.mT, imaginary.mT))
+            d_h = adjoint.synthesise(mixed(d_mixed, real.flatten(0, 1).mT, imaginary.flatten(0, 1).mT, -1))
             if skip is not None and d_h.shape[:-1] == d_z.shape[:-1]:
                 product(d_rows, skip.mT, onto=d_h.flatten(1, -2))
             elif skip is not None:
@@ -100,22 +102,12 @@ def _in_groups(parts: Sequence[Any], count: int) -> list[Sequence[Any]]:
 
 
 def _linear(spectrum: Spectrum, rows: Tensor, weights: Weights, transforms: Transforms) -> Features:
-    mixed = _multiply(spectrum, _turned(spectrum, 1), weights.real, weights.imaginary)
-    _zero_mode(mixed, rows.shape[0], transforms).add_(weights.bias)  # a constant, on far fewer values than the grid has
-    z = transforms.synthesise(mixed)
+    spectrum = mixed(spectrum, weights.real.flatten(0, 1), weights.imaginary.flatten(0, 1))
+    _zero_mode(spectrum, rows.shape[0], transforms).add_(weights.bias)  # a constant, on far fewer values than a grid
+    z = transforms.synthesise(spectrum)
     if weights.skip is not None:
         product(rows, weights.skip, onto=z.flatten(1, -2))
     return z
-
-
-def _turned(spectrum: Spectrum, sign: int) -> Spectrum:
-    """The spectrum times i, or times -i."""
-    real, imaginary = spectrum.view(spectrum.shape[0], 2, -1).unbind(1)
-    return torch.cat((-imaginary, real) if sign > 0 else (imaginary, -real), 1).view(spectrum.shape)
-
-
-def _multiply(spectrum: Spectrum, turned: Spectrum, real: Tensor, imaginary: Tensor) -> Spectrum:
-    return product(turned, imaginary.flatten(0, 1), onto=product(spectrum, real.flatten(0, 1)))
 
 
 def _zero_mode(spectrum: Spectrum, groups: int, transforms: Transforms) -> Float[Tensor, "groups rows _"]:

@@ -43,26 +43,23 @@ def worker_count() -> int:
     return max(count for count in range(1, MAX_WORKERS + 1) if torch.get_num_threads() % count == 0)
 
 
-def summed_over_workers(
-    loss_of: Callable[..., Tensor], batch: Sequence[Tensor], weights: Iterable[Tensor], workers: int
-) -> Loss:
+def summed_over_workers(loss_of: Callable[..., Tensor], batch: Sequence[Tensor], weights: Iterable[Tensor]) -> Loss:
     """`loss_of(*batch)`, a sum over samples, with each worker thread taking a share of them forwards and backwards.
 
     Threads that split each narrow product among them wait for one another; threads that have their own samples do not.
-    The shares are added in order, so the result does not depend on timing. On a CPU they use the compiled kernels.
+    The shares are added in order, so the result does not depend on timing.
     """
     inputs = [tensor for tensor in (*batch, *weights) if tensor.requires_grad]
-    count = min(workers, len(batch[0]))
-    if not (batch[0].is_cpu and inputs and torch.is_grad_enabled()):
+    count, compiled = min(worker_count(), len(batch[0])), kernels.is_compiled()
+    if not (count > 1 and batch[0].is_cpu and inputs and torch.is_grad_enabled()):
         return loss_of(*batch)
 
     def work(*share: Tensor) -> tuple[Tensor, ...]:
-        with kernels.compiled():
+        with kernels.compiled(compiled):
             loss = loss_of(*share)
             return loss.detach(), *torch.autograd.grad(loss, inputs, materialize_grads=True)
 
-    each = map if count == 1 else _workers(torch.get_num_threads(), os.getpid()).map
-    results = each(work, *(part.tensor_split(count) for part in batch))
+    results = _workers(torch.get_num_threads(), os.getpid()).map(work, *(part.tensor_split(count) for part in batch))
     loss, *gradients = (reduce(torch.add, terms) for terms in zip(*results, strict=True))
     return with_gradients(loss, inputs, gradients)
 

@@ -7,11 +7,11 @@ error is a sum over nodes, so each chunk's gradient is taken while the chunk is 
 hidden layer is stored or computed twice.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from harness.models import kernels
 from harness.models.activations import ACTIVATIONS, Activation, ActivationName
 from harness.models.gradients import Loss, with_gradients
 from harness.models.pointwise import Features, Pointwise
@@ -28,24 +28,32 @@ class Head(nn.Module):
         self.output = Pointwise(hidden, outputs)
 
     def forward(self, features: Features) -> Features:
-        activation = ACTIVATIONS[self.activation]
-        if torch.compiler.is_compiling():
-            return self.output(activation.function(self.hidden(features)))
-        rows = functional.pad(features.flatten(0, -2), (0, 1), value=1.0)  # so that b1 takes no pass of its own
-        w1, w2 = torch.cat([self.hidden.weight[0], self.hidden.bias[0]]), self.output.weight[0]
-        chunks = [w2.T @ activation.overwriting(chunk @ w1).T for chunk in rows.split(self._chunk_rows(features))]
-        return (torch.cat(chunks, 1).T + self.output.bias[0]).view(*features.shape[:-1], w2.shape[1])
+        activation, rows = ACTIVATIONS[self.activation], features.flatten(0, -2)
+        w1, b1, w2, b2 = self._weights()
+        if not torch.is_grad_enabled() and (compiled := _kernels_for(activation, rows, w1, w2)):
+            output = compiled.head_output(b2.repeat(len(rows), 1), rows, w1, b1, w2)
+        else:
+            chunks = [rows] if torch.compiler.is_compiling() else rows.split(self._chunk_rows(features))
+            output = torch.cat([w2.T @ activation.overwriting(torch.addmm(b1, h, w1)).T for h in chunks], 1).T + b2
+        return output.view(*features.shape[:-1], w2.shape[1])
 
     def squared_error(self, features: Features, target: Features) -> Loss:
-        weights = [part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias)]
-        rows, chunk = features.flatten(0, -2), self._chunk_rows(features)
+        weights, rows, chunk = self._weights(), features.flatten(0, -2), self._chunk_rows(features)
         loss, halves = _error_and_half_gradients(
             ACTIVATIONS[self.activation], chunk, target.flatten(0, -2), rows, *weights
         )
         return with_gradients(loss, [rows, *weights], halves, factor=2)
 
+    def _weights(self) -> list[Tensor]:
+        return [part.squeeze(0) for layer in (self.hidden, self.output) for part in (layer.weight, layer.bias)]
+
     def _chunk_rows(self, features: Features) -> int:
         return max(1, (CPU_CHUNK_VALUES if features.is_cpu else GPU_CHUNK_VALUES) // self.hidden.weight.shape[-1])
+
+
+def _kernels_for(activation: Activation, rows: Tensor, w1: Tensor, w2: Tensor) -> Any:
+    compiled, matching = activation.kernels_for(rows), (rows.shape[1], rows.dtype) == (w1.shape[0], w1.dtype)
+    return compiled if compiled and matching and compiled.takes_head(*w1.shape, w2.shape[1]) else None
 
 
 @torch.no_grad()
@@ -53,18 +61,18 @@ def _error_and_half_gradients(
     activation: Activation, chunk: int, target: Tensor, rows: Tensor, *weights: Tensor
 ) -> tuple[Tensor, list[Tensor]]:
     w1, b1, w2, b2 = weights
-    residual = b2.repeat(len(rows), 1).sub_(target)
-    if activation.is_compiled_for(w1) and kernels.fits(rows):
-        gradients = kernels.gelu_head(residual, rows, w1, b1, w2)
+    offset = b2.repeat(len(rows), 1).sub_(target)
+    if compiled := _kernels_for(activation, rows, w1, w2):
+        residual, *gradients = compiled.head(offset, rows, w1, b1, w2)
     else:
-        gradients = _in_chunks(activation, chunk, residual, rows, w1, b1, w2)
+        residual, *gradients = _in_chunks(activation, chunk, offset, rows, w1, b1, w2)
     return residual.square().sum(), [*gradients, residual.sum(0, keepdim=True)]
 
 
 def _in_chunks(
     activation: Activation, chunk: int, residual: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor
 ) -> list[Tensor]:
-    """Adds the head's output to `residual`, and gives half the gradients of its square in rows, W1, b1 and W2."""
+    """`residual` with the head's output added, and half the gradients of its square in rows, W1, b1 and W2."""
     d_rows = torch.empty_like(rows)
     d_w1, d_b1, d_w2 = torch.zeros_like(w1), torch.zeros_like(b1), torch.zeros_like(w2)
     buffers = rows.new_empty(2, min(chunk, len(rows)), w1.shape[1])
@@ -77,4 +85,4 @@ def _in_chunks(
         d_w1.addmm_(h.T, d_z)
         d_b1 += d_z.sum(0)
         torch.mm(d_z, w1.T, out=d_h)
-    return [d_rows, d_w1, d_b1, d_w2]
+    return [residual, d_rows, d_w1, d_b1, d_w2]

@@ -1,92 +1,99 @@
-"""The steps that take a Fourier model's time, in PyTorch or, inside `compiled()`, in the kernels written for them.
+"""The steps that take a Fourier model's time, in the kernels written for them or, where none applies, in PyTorch.
 
-The kernels run on a CPU, in float32, on rows that are a whole number of vectors long. All else goes to PyTorch.
+The kernels take float32, and run only inside `compiled()`, on a CPU. They are hidden from autograd, so they are
+for use inside its functions.
 """
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import torch
+from jaxtyping import Float
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-LANES = 16
+Spectrum = Float[Tensor, "wavenumbers rows _"]  # for each wavenumber, the real parts above the imaginary ones
+Complex = tuple[Tensor, Tensor]  # a stack of matrices: its real and imaginary parts
 
 
 class _Thread(threading.local):
-    kernels: Any = None
+    compiled = False
 
 
 _thread = _Thread()
 
 
 @contextmanager
-def compiled() -> Iterator[None]:
-    """For this thread. Loading Numba takes longer than a prediction, so training alone asks."""
-    from harness.models import compiled as kernels
-
-    _thread.kernels = kernels
+def compiled(wanted: bool = True) -> Iterator[None]:
+    """For this thread. The kernels are loaded on their first use."""
+    before, _thread.compiled = _thread.compiled, wanted
     try:
         yield
     finally:
-        _thread.kernels = None
+        _thread.compiled = before
 
 
-def fits(values: Tensor) -> bool:
-    """Whether the kernels are on and can write such values."""
-    return (
-        _thread.kernels is not None
-        and values.dtype == torch.float32
-        and values.is_cpu
-        and values.shape[-1] % LANES == 0
-        and values.stride(-1) == 1
-        and values.numel() > 0
-    )
+def is_compiled() -> bool:
+    return _thread.compiled
+
+
+def for_values(values: Tensor) -> Any:
+    """The module of kernels that can write such values, if there is one."""
+    usable = _thread.compiled and values.dtype == torch.float32 and values.numel()
+    return _on(values.device) if usable and not (torch.compiler.is_compiling() or torch.jit.is_tracing()) else None
+
+
+@cache
+def _on(device: torch.device) -> Any:
+    return import_module("harness.models.compiled") if device.type == "cpu" else None
+
+
+def _for_product(a: Tensor, b: Tensor) -> Any:
+    """Kernels check nothing, so factors that do not match are left for PyTorch to refuse."""
+    kernels = for_values(a)
+    if kernels and (b.dtype, b.device, b.shape[:2]) == (a.dtype, a.device, a.shape[::2]):
+        return kernels if kernels.takes_product(*a.shape, b.shape[2]) else None
+    return None
 
 
 def product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
-    """`bmm(a, b)`, or that added to `onto` in place. For use inside an autograd function."""
-    if _thread.kernels is not None:
-        (count, m, k), n = a.shape, b.shape[2]
-        c = a.new_empty(count, m, n) if onto is None else onto
-        if k and fits(c) and a.dtype == b.dtype == c.dtype and (b.shape, c.shape) == ((count, k, n), (count, m, n)):
-            stacks = a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride(), c.data_ptr(), *c.stride()
-            _thread.kernels.products(*c.shape, k, onto is not None, *stacks)
+    """`bmm(a, b)`, or that added to `onto` in place."""
+    if kernels := _for_product(a, b):
+        size = *a.shape[:2], b.shape[2]
+        c = a.new_empty(size) if onto is None else onto
+        if (c.shape, c.dtype, c.stride(2)) == (size, a.dtype, 1):
+            kernels.product(a, b, c, onto is not None)
             return c
     return torch.bmm(a, b) if onto is None else onto.baddbmm_(a, b)
 
 
-def gelu(z: Tensor) -> Tensor:
-    """For a contiguous tensor that fits."""
-    return _Gelu.apply(z)
+def mixed(spectrum: Spectrum, real: Tensor, imaginary: Tensor, sign: int = 1) -> Spectrum:
+    """The spectrum times real + sign * i * imaginary."""
+    alike = (real.shape, real.stride()) == (imaginary.shape, imaginary.stride())
+    if alike and (kernels := _for_product(spectrum, real)):
+        result = spectrum.new_empty(*spectrum.shape[:2], real.shape[2])
+        kernels.complex_product(_parts(spectrum), (real, imaginary), _parts(result), (1, sign))
+        return result
+    return torch.bmm(spectrum, real).baddbmm_(_turned(spectrum), imaginary, alpha=sign)
 
 
-def gelu_and_slope(z: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-    """The same, with its slope. Writes to `values`, which may be z."""
-    slopes = torch.empty_like(z)
-    _thread.kernels.gelu(z.numel() // LANES, z.data_ptr(), values.data_ptr(), slopes.data_ptr())
-    return values, slopes
+def correlated(left: Spectrum, right: Spectrum) -> Complex:
+    """The conjugate transpose of `left` times `right`."""
+    if kernels := _for_product(left.mT, right):
+        real, imaginary = left.new_empty(2, left.shape[0], left.shape[2], right.shape[2])
+        kernels.complex_product(_parts(left.mT, 2), _parts(right), (real, imaginary), (-1, 1))
+        return real, imaginary
+    return torch.bmm(left.mT, right), torch.bmm(_turned(left).mT, right)
 
 
-class _Gelu(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, z: Tensor) -> Tensor:
-        values, slopes = gelu_and_slope(z, torch.empty_like(z))
-        ctx.save_for_backward(slopes)
-        return values
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_values: Tensor) -> Tensor:
-        return d_values * ctx.saved_tensors[0]
+def _parts(spectrum: Tensor, axis: int = 1) -> Any:
+    return spectrum.chunk(2, axis)
 
 
-def gelu_head(residual: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor) -> list[Tensor]:
-    """Adds the head's output to `residual`, and gives half the gradients of its square in rows, W1, b1 and W2."""
-    gradients = [rows.new_empty(rows.shape), *(rows.new_zeros(part.shape) for part in (w1, b1, w2.T))]
-    inputs = [part.contiguous() for part in (rows, w1, w1.T, b1, w2.T)]
-    tensors = [residual, *inputs, *gradients, rows.new_empty(2, _thread.kernels.HEAD_ROWS, len(w2))]
-    _thread.kernels.head(*rows.shape, *w2.shape, tuple(tensor.data_ptr() for tensor in tensors))
-    return [*gradients[:3], gradients[3].T]
+def _turned(spectrum: Spectrum) -> Spectrum:
+    """The spectrum times i."""
+    real, imaginary = spectrum.view(spectrum.shape[0], 2, -1).unbind(1)
+    return torch.cat((-imaginary, real), 1).view(spectrum.shape)

@@ -5,9 +5,10 @@
 `a` runs along the side. `b` has the same axes, but its last is read as the distance from the side.
 """
 
-import torch
 from jaxtyping import Float
 from torch import Tensor
+
+from harness.models.stacked import stacked_product
 
 Along = Float[Tensor, "batch rank *shared n"]
 Across = Float[Tensor, "batch rank *shared nx"]
@@ -22,5 +23,5 @@ def projected_product(
 ) -> Float[Tensor, "batch variables nx *shared n"]:
     """The product, then a linear map of its channels, as one matrix product that never forms the channels."""
     scaled = across.movedim(1, -1)[..., None, :, :] * weight.T[:, None]  # (batch, *shared, variables, nx, rank)
-    field = torch.matmul(scaled.flatten(-3, -2).contiguous(), along.movedim(1, -1).contiguous().mT)
+    field = stacked_product(scaled.flatten(-3, -2).contiguous(), along.movedim(1, -1).contiguous().mT)
     return field.unflatten(-2, (weight.shape[1], across.shape[-1])).movedim((-3, -2), (1, 2))

@@ -17,7 +17,6 @@ from torch.nn import functional
 from data_gen.grid import Layout, Shape
 from harness.models.activations import ACTIVATIONS
 from harness.models.base import Boundary, Operator
-from harness.models.gradients import summed_over_workers
 from harness.models.lifting import Across, Along, lifting_product, projected_product
 from harness.models.orientation import shape_from_left, turn_back
 from harness.models.pointwise import Pointwise, from_features, to_features
@@ -60,7 +59,7 @@ class Branches(nn.Module):
         if self.options.coordinates:
             values = _with_coordinates(values)
         hidden = self.block(to_features(values), then=self.hidden)
-        along, across = self.output(ACTIVATIONS[self.options.activation](hidden)).unbind()
+        along, across = self.output.after(ACTIVATIONS[self.options.activation], hidden).unbind()
         return resample(from_features(along), (n,)), resample(from_features(across), (nx,))
 
 
@@ -89,17 +88,11 @@ class LPFNO(Operator):
 
     def _through_field_layers(self, factors: dict[str, tuple[Tensor, Tensor]]) -> Tensor:
         products = torch.cat([turn_back(lifting_product(*pair), side) for side, pair in factors.items()], 1)
-        hidden = ACTIVATIONS[self.options.activation](self.field_block(to_features(products)))
-        return from_features(self.projection(hidden).squeeze(0))
+        hidden = self.field_block(to_features(products))
+        return from_features(self.projection.after(ACTIVATIONS[self.options.activation], hidden).squeeze(0))
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
-        return summed_over_workers(
-            self._squared_error, (field, *(boundary[side] for side in self.branches)), self.parameters(), workers=1
-        )
-
-    def _squared_error(self, field: Tensor, *values: Tensor) -> Tensor:
-        predicted = self(dict(zip(self.branches, values, strict=True)), tuple(field.shape[2:]))
-        return functional.mse_loss(predicted, field, reduction="sum")
+        return functional.mse_loss(self(boundary, tuple(field.shape[2:])), field, reduction="sum")
 
     def piece_size(self, shape: Shape) -> int:
         on_side = 2 * self.options.embedding * math.prod(shape) // min(shape)

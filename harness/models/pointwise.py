@@ -5,12 +5,17 @@ such a map is one matrix product; with the nodes first, so is a transform along 
 networks of one size that run side by side, such as the two branches of LP-FNO.
 """
 
+from typing import Any
+
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from data_gen.grid import Shape
+from harness.models.activations import Activation
+from harness.models.kernels import product
 
 Features = Float[Tensor, "groups ... batch _"]
 
@@ -47,3 +52,25 @@ class Pointwise(nn.Module):
         return torch.baddbmm(self.bias, features.flatten(1, -2), self.weight).view(
             *features.shape[:-1], self.weight.shape[-1]
         )
+
+    def after(self, activation: Activation, features: Features) -> Features:
+        """The map of the activated features, which it may overwrite."""
+        if not torch.is_grad_enabled():
+            return self(activation.overwriting(features))
+        rows = _Activated.apply(features.flatten(1, -2), activation, self.weight, self.bias)
+        return rows.view(*features.shape[:-1], self.weight.shape[-1])
+
+
+class _Activated(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, activation: Activation, weight: Tensor, bias: Tensor) -> Tensor:
+        h, trace, ctx.scale_by_slope = activation.traced(z)
+        ctx.save_for_backward(h, trace, weight)
+        return product(h, weight).add_(bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_rows: Tensor) -> tuple[Tensor | None, ...]:
+        h, trace, weight = ctx.saved_tensors
+        d_z = ctx.scale_by_slope(product(d_rows, weight.mT), trace)
+        return d_z, None, product(h.mT, d_rows), d_rows.sum(1, keepdim=True)

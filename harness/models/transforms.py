@@ -14,15 +14,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Float
 from torch import Tensor
 
 from data_gen.grid import Shape
 from harness.models.constants import constant
-from harness.models.kernels import product
+from harness.models.kernels import Spectrum, product
 from harness.models.pointwise import Features
-
-Spectrum = Float[Tensor, "wavenumbers rows _"]
 
 
 def wavenumbers(period: int, modes: int, outermost: bool) -> range:

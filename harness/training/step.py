@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from data_gen.samples import Samples
-from harness.models import Boundary, Operator
+from harness.models import Boundary, Operator, kernels
 from harness.training.adam import Adam
 from harness.training.batches import Batch
 from harness.training.recipe import Recipe
@@ -62,8 +62,9 @@ class Step:
         return loss
 
     def _backward(self, piece: Samples[Tensor], weight: float) -> Tensor:
-        loss = self._loss(piece.boundary, piece.field) * (weight * self._world)  # DDP averages over ranks
-        loss.backward()
+        with kernels.compiled():
+            loss = self._loss(piece.boundary, piece.field) * (weight * self._world)  # DDP averages over ranks
+            loss.backward()
         return loss.detach() / self._world
 
 

@@ -1,10 +1,20 @@
-"""CPU kernels for training, compiled by Numba on first use and kept on disk. `harness.models.kernels` calls them.
+"""CPU kernels, compiled by Numba on first use and kept on disk. `harness.models.kernels` calls them.
 
-They take addresses and check nothing.
+They take float32 tensors whose rows are a whole number of vectors long, and check nothing.
 """
 
-from harness.models.compiled.activation import gelu
-from harness.models.compiled.fused_head import HEAD_ROWS, head
-from harness.models.compiled.product import products
+from harness.models.compiled.activation import gelu, gelu_and_slope, takes_gelu
+from harness.models.compiled.fused_head import head, head_output, takes_head
+from harness.models.compiled.product import complex_product, product, takes_product
 
-__all__ = ["HEAD_ROWS", "gelu", "head", "products"]
+__all__ = [
+    "complex_product",
+    "gelu",
+    "gelu_and_slope",
+    "head",
+    "head_output",
+    "product",
+    "takes_gelu",
+    "takes_head",
+    "takes_product",
+]

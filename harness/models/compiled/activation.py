@@ -8,7 +8,9 @@ The tail 1 - P(|z|) is p(z) times a polynomial in 1 / (1 + c |z|), to 7.5e-8 (Ab
 import math
 
 import numpy as np
+import torch
 from numpy.polynomial import Chebyshev, Polynomial
+from torch import Tensor
 
 from harness.models.compiled.compiling import inlined
 from harness.models.compiled.simd import (
@@ -31,6 +33,23 @@ _POWER = Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=Polynomial)
 C0, C1, C2, C3, C4, C5 = _POWER.coef.astype(float) / math.sqrt(math.tau)
 
 
+def takes_gelu(z: Tensor) -> bool:
+    return z.is_contiguous() and z.numel() % LANES == 0
+
+
+def gelu(z: Tensor) -> Tensor:
+    """In place."""
+    _gelu(z.numel() // LANES, z.data_ptr(), 0)
+    return z
+
+
+def gelu_and_slope(z: Tensor) -> tuple[Tensor, Tensor]:
+    """The values take z's place."""
+    slopes = torch.empty_like(z)
+    _gelu(z.numel() // LANES, z.data_ptr(), slopes.data_ptr())
+    return z, slopes
+
+
 @inlined
 def value_and_slope(z: Vector) -> tuple[Vector, Vector]:
     square = at_most(z * z, FAR**2)
@@ -45,11 +64,12 @@ def value_and_slope(z: Vector) -> tuple[Vector, Vector]:
 
 
 @shared
-def gelu(words: Words) -> None:
-    """Takes a number of vectors, and the addresses of z, of the values and of the slopes."""
-    vectors, z, values, slopes = words[2], pointer(words[3]), pointer(words[4]), pointer(words[5])
+def _gelu(words: Words) -> None:
+    """Takes a number of vectors, and the addresses of z and of the slopes; 0 for none."""
+    vectors, z, slopes = words[2], pointer(words[3]), pointer(words[4])
     for _ in range(words[1]):
         for vector in next_share(words, vectors):
             value, slope = value_and_slope(load(z + vector * LANES))
-            store(values + vector * LANES, value)
-            store(slopes + vector * LANES, slope)
+            store(z + vector * LANES, value)
+            if words[4]:
+                store(slopes + vector * LANES, slope)

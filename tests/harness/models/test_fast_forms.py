@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from harness.models import compiled, head, spectral
+from harness.models import compiled, head, kernels, spectral
 from tests.harness.models import oracle
 from tests.harness.models.making import DEVICES, LAYOUTS, assert_near, build, gradients, random_samples, stirred
 
@@ -26,12 +26,14 @@ def check(name, shape, layout="left", device="cpu", count=3, **options):
 
     model, field = model.to(device), samples.field.to(device)
     boundary = {side: values.to(device).requires_grad_() for side, values in samples.boundary.items()}
-    assert_near(model(boundary, shape), expected)
-    with torch.no_grad():
-        assert_near(model(boundary, shape), expected)
-    for found in ((model(boundary, shape) - field).square().sum(), model.squared_error(boundary, field)):
-        assert_near(found, loss)
-        assert_near(gradients(found, model, boundary), slopes)
+    for on_kernels in False, True:
+        with kernels.compiled(on_kernels):
+            assert_near(model(boundary, shape), expected)
+            with torch.no_grad():
+                assert_near(model(boundary, shape), expected)
+            for found in ((model(boundary, shape) - field).square().sum(), model.squared_error(boundary, field)):
+                assert_near(found, loss)
+                assert_near(gradients(found, model, boundary), slopes)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -121,6 +123,6 @@ def test_a_large_batch_with_w_folded_into_all_the_modes(nodes, depth, monkeypatc
 )
 def test_widths_that_the_compiled_kernels_take(name, options, layout, count, threads, monkeypatch):
     threads(count)
-    monkeypatch.setattr(compiled, "products", Mock(wraps=compiled.products))
+    monkeypatch.setattr(compiled, "complex_product", Mock(wraps=compiled.complex_product))
     check(name, (11, 9), layout, count=8, **{"modes": 3} | options)
-    assert compiled.products.called
+    assert compiled.complex_product.called

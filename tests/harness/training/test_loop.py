@@ -1,36 +1,16 @@
 import copy
-import itertools
 
 import numpy as np
 import pytest
 import torch
 
-from data_gen.generated import DataOptions, GeneratedSource
 from data_gen.storage import Location
 from harness.surrogate import Architecture
-from harness.training import batches, checkpoint
+from harness.training import checkpoint
 from harness.training.batches import Batches
-from harness.training.loop import Trainer, seeded
 from harness.training.recipe import Recipe
-from harness.training.setup import choose_device, prepare
+from tests.harness.training.making import LPFNO, RECIPE, SOURCE, trainer, weights
 from tests.support import PLUGINS
-
-LPFNO = Architecture("lpfno", {"modes": 4, "embedding": 8, "depth": 2, "rank": 4})
-RECIPE = Recipe(epochs=4, batch_size=8)
-SOURCE = GeneratedSource("poisson", DataOptions())
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-def trainer(architecture=LPFNO, recipe=RECIPE, shapes=((9, 12),), device="cpu"):
-    device = choose_device(device)
-    with seeded(0, device):
-        surrogate, data = prepare(architecture, SOURCE.layout, [SOURCE.make("train", s, 0, 21) for s in shapes], device)
-    return Trainer(surrogate.operator, recipe, data, 0, device)
-
-
-def weights(trainer, steps=None):
-    list(itertools.islice(trainer.steps(), steps))
-    return {name: value.cpu() for name, value in trainer.operator.state_dict().items()}
 
 
 @pytest.mark.parametrize("recipe", [RECIPE, Recipe(epochs=4, batch_size=8, loss="rel_l2", weight_decay=0.5, beta2=0.9)])
@@ -106,26 +86,3 @@ def test_a_damaged_checkpoint_is_not_used(damage, tmp_path):
     file.write(damage(file.read()))
     assert not checkpoint.restore(second, file)
     torch.testing.assert_close(weights(second), weights(trainer()), atol=0, rtol=0)
-
-
-@cuda
-@pytest.mark.parametrize("name", ["tencoder", "fno2d", "lpfno"])
-@pytest.mark.parametrize("streamed", [False, True])
-def test_a_gpu_trains_to_the_cpus_losses(name, streamed, monkeypatch):
-    monkeypatch.setattr(batches, "RESIDENT_SHARE", 0 if streamed else 1)
-    recipe = Recipe(epochs=8, batch_size=8)  # long enough for the short last batch to be replayed as a graph too
-    on_gpu, on_cpu = (trainer(Architecture(name, {}), recipe, device=device) for device in ("cuda", "cpu"))
-    assert on_gpu.batches.of_epoch(1)[0].data.field.is_cuda != streamed
-    weights(on_gpu), weights(on_cpu)
-    assert on_gpu.history.train_loss == pytest.approx(on_cpu.history.train_loss, rel=1e-3)
-
-
-@cuda
-def test_a_gpu_is_not_waited_for_within_an_epoch():
-    steps = trainer(recipe=Recipe(epochs=9, batch_size=3), device="cuda").steps()
-    list(itertools.islice(steps, 8))
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        assert [history.step for history in itertools.islice(steps, 5)] == [9, 10, 11, 12, 13]
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
