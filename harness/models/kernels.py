@@ -29,7 +29,7 @@ _thread = _Thread()
 @contextmanager
 def compiled(wanted: bool = True) -> Iterator[None]:
     """For this thread. The kernels are loaded on their first use."""
-    before, _thread.compiled = _thread.compiled, wanted
+    before, _thread.compiled = _thread.compiled, wanted and not torch.jit.is_tracing()
     try:
         yield
     finally:
@@ -43,7 +43,7 @@ def is_compiled() -> bool:
 def for_values(values: Tensor) -> Any:
     """The module of kernels that can write such values, if there is one."""
     usable = _thread.compiled and values.dtype == torch.float32 and values.numel()
-    return _on(values.device) if usable and not (torch.compiler.is_compiling() or torch.jit.is_tracing()) else None
+    return _on(values.device) if usable and not torch.compiler.is_compiling() else None
 
 
 @cache
@@ -53,19 +53,17 @@ def _on(device: torch.device) -> Any:
 
 def _for_product(a: Tensor, b: Tensor) -> Any:
     """Kernels check nothing, so factors that do not match are left for PyTorch to refuse."""
-    kernels = for_values(a)
-    if kernels and (b.dtype, b.device, b.shape[:2]) == (a.dtype, a.device, a.shape[::2]):
-        return kernels if kernels.takes_product(*a.shape, b.shape[2]) else None
-    return None
+    kernels, (count, m, k), (stacks, rows, n) = for_values(a), a.shape, b.shape
+    matching = (stacks, rows, b.dtype, b.is_cpu) == (count, k, a.dtype, a.is_cpu)
+    return kernels if kernels and matching and kernels.takes_product(count, m, k, n) else None
 
 
 def product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
     """`bmm(a, b)`, or that added to `onto` in place."""
     if kernels := _for_product(a, b):
-        size = *a.shape[:2], b.shape[2]
-        c = a.new_empty(size) if onto is None else onto
-        if (c.shape, c.dtype, c.stride(2)) == (size, a.dtype, 1):
-            kernels.product(a, b, c, onto is not None)
+        size = a.size(0), a.size(1), b.size(2)
+        if onto is None or (onto.shape, onto.dtype, onto.stride(2)) == (size, a.dtype, 1):
+            kernels.product(a, b, c := a.new_empty(size) if onto is None else onto, onto is not None)
             return c
     return torch.bmm(a, b) if onto is None else onto.baddbmm_(a, b)
 

@@ -13,7 +13,8 @@ def stacked_product(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b`, for two stacks of one shape."""
     if not kernels.for_values(a):
         return a @ b
-    return _Product.apply(a.flatten(0, -3), b.flatten(0, -3)).unflatten(0, a.shape[:-2])
+    product = _Product.apply if torch.is_grad_enabled() else kernels.product
+    return product(a.flatten(0, -3), b.flatten(0, -3)).unflatten(0, a.shape[:-2])
 
 
 class _Product(torch.autograd.Function):
