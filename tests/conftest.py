@@ -1,11 +1,13 @@
 import os
 import shutil
+import signal
 import sys
 
 import pytest
 
 for variable in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "LIFTBENCH_HOME"):  # never touch the user's cluster or results
     os.environ.pop(variable, None)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job ignores Ctrl-C, and hands that on
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
 
