@@ -42,7 +42,8 @@ class Linear(Operator):
 
             rank = torch.distributed.get_rank() if torch.distributed.is_initialized() else "alone"
             place = f"{ray.util.get_node_ip_address()} {ray.get_runtime_context().get_accelerator_ids()['GPU']}"
-            Path(self.options.witness, f"{rank}-{os.getpid()}").write_text(place)
+            (draft := Path(f"{self.options.witness}.{os.getpid()}")).write_text(place)  # a kill must not cut it short
+            draft.replace(Path(self.options.witness, f"{rank}-{os.getpid()}"))
         match self.options.fault:
             case "raise":
                 raise ZeroDivisionError("the plug-in's own mistake")
