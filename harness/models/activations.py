@@ -21,11 +21,11 @@ class Activation(NamedTuple):
         """function(z), in z's own memory where neither autograd nor a tracer needs z."""
         if z.requires_grad or torch.compiler.is_compiling():
             return self.function(z)
-        return compiled.gelu(z) if (compiled := self.kernels_for(z)) and compiled.takes_gelu(z) else self.write(z, z)
+        return compiled.gelu(z) if (compiled := self._own_kernel(z)) else self.write(z, z)
 
     def traced(self, z: Tensor) -> tuple[Tensor, Tensor, Callable[[Tensor, Tensor], Tensor]]:
         """function(z), a trace of z, and what makes w * function'(z) of (w, trace), in place. May overwrite z."""
-        if (compiled := self.kernels_for(z)) and compiled.takes_gelu(z):
+        if compiled := self._own_kernel(z):
             values, slopes = compiled.gelu_and_slope(z)
             return values, slopes, Tensor.mul_
         return self.function(z), z, self.scale_by_slope
@@ -33,6 +33,9 @@ class Activation(NamedTuple):
     def kernels_for(self, z: Tensor) -> Any:
         """They know GELU alone."""
         return kernels.for_values(z) if self.function is functional.gelu else None
+
+    def _own_kernel(self, z: Tensor) -> Any:
+        return compiled if (compiled := self.kernels_for(z)) and compiled.takes_gelu(z) else None
 
 
 _aten = torch.ops.aten

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn import functional
 
 from data_gen.grid import Layout, Shape
 from data_gen.options import Options
@@ -48,7 +49,7 @@ class Operator(nn.Module):
 
     def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
         """The sum of squared errors over a batch. A model may override this with a faster form of the same."""
-        return (self(boundary, tuple(field.shape[2:])) - field).square().sum()
+        return functional.mse_loss(self(boundary, tuple(field.shape[2:])), field, reduction="sum")
 
     def piece_size(self, shape: Shape) -> int | None:
         """How many samples to pass through at once on a CPU, or None for any number. It changes no result."""

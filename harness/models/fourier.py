@@ -38,7 +38,7 @@ class Weights(NamedTuple):
         real, imaginary = (
             stacked_product(part.flatten(1, 2), layer.weight).unflatten(1, part.shape[1:3]) for part in self[:2]
         )
-        return Weights(real, imaginary, self.skip @ layer.weight, self.bias @ layer.weight + layer.bias)
+        return Weights(real, imaginary, self.skip @ layer.weight, layer(self.bias))
 
     def completed(self, modes: int) -> "Weights":
         """On one axis, for transforms that drop none of its `modes`. W acts alike on each, so it joins R."""

@@ -84,7 +84,8 @@ def correlated(left: Spectrum, right: Spectrum) -> Complex:
         real, imaginary = left.new_empty(2, left.shape[0], left.shape[2], right.shape[2])
         kernels.complex_product(_parts(left.mT, 2), _parts(right), (real, imaginary), (-1, 1))
         return real, imaginary
-    return torch.bmm(left.mT, right), torch.bmm(_turned(left).mT, right)
+    (a, i_a), (b, i_b) = _parts(left.mT, 2), _parts(right)
+    return torch.bmm(left.mT, right), torch.bmm(a, i_b).baddbmm_(i_a, b, alpha=-1)
 
 
 def _parts(spectrum: Tensor, axis: int = 1) -> Any:

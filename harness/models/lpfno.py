@@ -12,7 +12,6 @@ import torch
 from jaxtyping import Float
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional
 
 from data_gen.grid import Layout, Shape
 from harness.models.activations import ACTIVATIONS
@@ -90,9 +89,6 @@ class LPFNO(Operator):
         products = torch.cat([turn_back(lifting_product(*pair), side) for side, pair in factors.items()], 1)
         hidden = self.field_block(to_features(products))
         return from_features(self.projection.after(ACTIVATIONS[self.options.activation], hidden).squeeze(0))
-
-    def squared_error(self, boundary: Boundary, field: Tensor) -> Float[Tensor, ""]:
-        return functional.mse_loss(self(boundary, tuple(field.shape[2:])), field, reduction="sum")
 
     def piece_size(self, shape: Shape) -> int:
         on_side = 2 * self.options.embedding * math.prod(shape) // min(shape)
