@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from typer import Argument, Option
 from data_gen.command import run
 
 _WARNINGS_SHOWN = 5
+_WORTH_KERNELS = 2**24  # nodes in all; fewer do not win back the time that the kernels take to load
 
 
 def predict(
@@ -33,14 +35,15 @@ def predict(
     from harness.api import load
 
     surrogate = load(model, allow_plugin=allow_plugin)
-    surrogate.use_kernels = False
     sides = read_boundary(boundary, surrogate.layout, resolution)
     count = len(next(iter(sides.values())))
     check_output(output, count)
     _warn(surrogate.unfamiliar(sides))
-    field = surrogate.predict(sides, resolution)
+    shape = surrogate.grid_for(sides, resolution)
+    surrogate.use_kernels = count * math.prod(shape) >= _WORTH_KERNELS
+    field = surrogate.predict(sides, shape)
     write_field(output, field, surrogate.layout)
-    variables, grid = ", ".join(surrogate.layout.variables), format_resolution(field.shape[2:])
+    variables, grid = ", ".join(surrogate.layout.variables), format_resolution(shape)
     print(f"Wrote {output}: {variables} for {count:,} sample{'s' * (count > 1)} at resolution {grid}.")
 
 

@@ -78,7 +78,7 @@ class Surrogate(nn.Module):
         Arrays give an array. Tensors give a tensor, which is differentiable in those that require a gradient.
         """
         sides, shorthand = arrays.prediction_inputs(boundary, self.layout)
-        shape = parse_resolution(own_shape(sides, self.native) if resolution is None else resolution, self.layout.ndim)
+        shape = self.grid_for(sides, resolution)
         first = sides[self.layout.sides[0]]
         size = (len(first), len(self.layout.variables), *shape)
         limits.require_memory(math.prod(size) * first.itemsize, "this prediction", "Ask for fewer samples or nodes.")
@@ -96,6 +96,10 @@ class Surrogate(nn.Module):
         field = field[:, 0] if shorthand and size[1] == 1 else field
         given = boundary.values() if isinstance(boundary, Mapping) else [boundary]
         return field if any(isinstance(values, Tensor) for values in given) else field.numpy()
+
+    def grid_for(self, sides: Mapping[str, Any], resolution: int | str | Shape | None) -> Shape:
+        """The grid of a prediction from sides in full form."""
+        return parse_resolution(own_shape(sides, self.native) if resolution is None else resolution, self.layout.ndim)
 
     def unfamiliar(self, boundary: Any) -> dict[int, str]:
         """The samples that are far outside the training inputs, each with the reason."""

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 import harness
+from harness import predict
 from harness.models import compiled, kernels
 from harness.models.compiled import compiling
 from harness.models.head import Head
@@ -148,6 +149,17 @@ def test_the_predict_command_spares_itself_numba_and_gives_the_same_field(tmp_pa
     assert " torch\n" in imports and "numba" not in imports
     field = on_a_kernel("head_output", lambda: surrogate.predict(g), by_itself=True)
     np.testing.assert_allclose(np.load(tmp_path / "u.npy").reshape(field.shape), field, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("resolution", "used"), [("9", False), ("9x10", True)])
+def test_the_predict_command_takes_the_kernels_for_many_nodes(tmp_path, monkeypatch, resolution, used):
+    g, u = np.random.default_rng(0).random((4, 9)), np.random.default_rng(1).random((4, 9, 9))
+    harness.fit("fno2d", g, u, epochs=0, device="cpu").save(tmp_path / "model")
+    np.save(tmp_path / "g.npy", g)
+    monkeypatch.setattr(predict, "_WORTH_KERNELS", 4 * 9 * 10)
+    with patch.object(compiled, "head_output", wraps=compiled.head_output) as kernel:
+        predict.predict(str(tmp_path / "model"), [str(tmp_path / "g.npy")], tmp_path / "u.npy", resolution)
+    assert kernel.called == used
 
 
 def test_a_field_of_another_size_never_reaches_the_head_kernel():
