@@ -67,6 +67,14 @@ def test_a_resampling_model(tmp_path):
     assert_exports(model, tmp_path / "m.onnx", (13, 11))
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["neuralop_lpfno", "neuralop_fno2d"])
+def test_the_peers_are_refused_by_name(tmp_path, name):
+    with pytest.raises(UserError, match=f"{name} cannot be written as ONNX"):
+        export(saved(tmp_path / "model", name, LAYOUTS["left"], (12, 12)), tmp_path / "m.onnx")
+    assert not (tmp_path / "m.onnx").exists()
+
+
 @pytest.mark.parametrize(("kind", "cause"), [("Noisy", "differs from the model"), ("FixedBatch", "batch")])
 def test_a_graph_that_is_wrong_is_not_written(tmp_path, kind, cause):
     model = saved(tmp_path / "model", f"{__name__}:{kind}", LAYOUTS["left"], (6, 6))
