@@ -21,7 +21,8 @@ Timed = Callable[[int], tuple[float, int]]  # does something at least so many ti
 def in_fresh_process(measure: Callable[..., Result], machine: Machine, *arguments: Any) -> Result:
     """`measure(machine, *arguments)`, in a fork of a process that has done nothing but import."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["harness.benchmarks.networks", "neuralop", "torch._inductor.compile_fx"])
+    slow = ["neuralop", "torch._inductor.compile_fx"] if machine.device == "cpu" else []  # they would start CUDA
+    context.set_forkserver_preload(["harness.benchmarks.networks", *slow])
     with ProcessPoolExecutor(1, context, torch.set_num_threads, (machine.threads,)) as pool:
         return pool.submit(measure, machine, *arguments).result()
 
