@@ -2,6 +2,7 @@ PYTHON ?= python3
 SWEEP ?= sweeps/quick.yaml
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+ON_CPU := CUDA_VISIBLE_DEVICES=
 
 .PHONY: run test test-long lint ui install
 
@@ -9,10 +10,11 @@ run: .venv/installed
 	$(BIN)/python -m harness.sweep "$(SWEEP)" --report
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(ON_CPU) $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m 'not long and not gpu'
+	$(BIN)/python -m pytest -m gpu
 
 test-long: install
-	$(BIN)/python -m pytest -m long
+	$(ON_CPU) $(BIN)/python -m pytest -m long
 
 lint: install
 	$(BIN)/ruff check .

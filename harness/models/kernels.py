@@ -1,7 +1,7 @@
 """The steps that take a Fourier model's time, in the kernels written for them or, where none applies, in PyTorch.
 
-The kernels take float32, and run only inside `compiled()`, on a CPU. They are hidden from autograd, so they are
-for use inside its functions.
+The kernels take float32, and run only inside `compiled()`: Numba's on a CPU, Triton's on a GPU. `compiled` and `gpu`
+hold them, under the same names. They are hidden from autograd, so they are for use inside its functions.
 """
 
 import threading
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -28,10 +29,11 @@ _thread = _Thread()
 
 @contextmanager
 def compiled(wanted: bool = True) -> Iterator[None]:
-    """For this thread. The kernels are loaded on their first use."""
+    """For this thread, which then also takes a GPU's backward pass. The kernels are loaded on their first use."""
     before, _thread.compiled = _thread.compiled, wanted and not torch.jit.is_tracing()
     try:
-        yield
+        with torch.autograd.set_multithreading_enabled(False):
+            yield
     finally:
         _thread.compiled = before
 
@@ -48,7 +50,10 @@ def for_values(values: Tensor) -> Any:
 
 @cache
 def _on(device: torch.device) -> Any:
-    return import_module("harness.models.compiled") if device.type == "cpu" else None
+    if device.type == "cpu":
+        return import_module("harness.models.compiled")
+    gpu = import_module("harness.models.gpu") if device.type == "cuda" and find_spec("triton") else None
+    return gpu if gpu and gpu.runs_on(device) else None
 
 
 def _for_product(a: Tensor, b: Tensor) -> Any:

@@ -1,4 +1,4 @@
-"""`ray job submit` to a real head, which was started in a folder of its own and has two logical GPUs."""
+"""`ray job submit` to a real head, which was started in a folder of its own and has two GPUs that do not exist."""
 
 import shutil
 
@@ -13,7 +13,7 @@ SWEEP = ["--", "python", "-m", "harness.sweep"]
 
 @pytest.fixture(scope="module")
 def head():
-    with clusters.head("--num-cpus", 2, "--num-gpus", 2) as cluster:
+    with clusters.head("--num-cpus", 2, "--num-gpus", 2, env={"CUDA_VISIBLE_DEVICES": "98,99"}) as cluster:
         yield cluster
 
 
@@ -39,7 +39,7 @@ def test_a_working_directory_with_a_plugin_stopped_and_submitted_again(head, hom
     assert not list(home.glob("small/jobs/*/training.json"))
     brake.unlink()
     head.submit(*arguments)
-    assert {file.read_text().split(" ")[1] for file in witness.iterdir()} <= {"['0']", "['1']"}  # each had one GPU
+    assert {file.read_text().split(" ")[1] for file in witness.iterdir()} <= {"['98']", "['99']"}  # each had one GPU
     assert_tidy(home, children=1)
     reference = shutil.copytree(home, tmp_path / "reference", ignore=shutil.ignore_patterns("small"))
     run_here(sweep(name="plain", models={"net": slow | {"witness": ""}}), reference)
@@ -57,4 +57,4 @@ def test_each_ddp_worker_gets_a_gpu_of_its_own(head, home, tmp_path):
     (witness := tmp_path / "witness").mkdir()
     values = sweep(models={"net": {"type": "lab:Linear", "witness": str(witness)}}, resources={"workers": 2})
     head.submit(*SWEEP, write_sweep(tmp_path, values), "--out", home)
-    assert sorted(file.read_text().split(" ")[1] for file in witness.glob("[01]-*")) == ["['0']", "['1']"]
+    assert sorted(file.read_text().split(" ")[1] for file in witness.glob("[01]-*")) == ["['98']", "['99']"]

@@ -7,7 +7,7 @@ from data_gen.grid import Layout, all_sides, side_shape
 from data_gen.samples import Samples
 from harness.models import model_class
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 CUBE = ((-1.0, 1.0),) * 3
 LAYOUTS = {
     "left": Layout(),

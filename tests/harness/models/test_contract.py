@@ -11,6 +11,7 @@ from beartype import beartype
 from jaxtyping import TypeCheckError, jaxtyped
 
 from harness.models import MODELS, lifting, model_class
+from harness.precision import full_precision
 from tests.harness.models.making import LAYOUTS, assert_near, calibrated, gradients, random_samples
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -125,11 +126,11 @@ def test_a_grid_first_seen_in_inference_mode_can_be_trained_on(name):
 
 
 @every_model
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.gpu
 def test_a_gpu_gives_the_cpus_field_also_from_a_graph(name):
     model, samples = calibrated(name, native=(32, 32)), random_samples(LEFT, (32, 32))
     on_gpu, boundary = copy.deepcopy(model).cuda(), samples.map(torch.Tensor.cuda).boundary
-    with torch.no_grad():
+    with torch.no_grad(), full_precision(torch.device("cuda")):
         field = on_gpu(boundary, samples.shape)
         if model.capturable:
             with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):

@@ -43,6 +43,17 @@ def test_the_papers_sizes(name, shape, device):
     check(name, shape, device=device)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(("name", "nodes", "count"), [("fno2d", 32, 24), ("lpfno", 32, 128), ("lpfno", 64, 128)])
+def test_batches_large_enough_for_a_gpus_kernels(name, nodes, count, monkeypatch):
+    from harness.models import gpu
+
+    for kernel in "product", "complex_product":
+        monkeypatch.setattr(gpu, kernel, Mock(wraps=getattr(gpu, kernel)))
+    check(name, (nodes, nodes), device="cuda", count=count)
+    assert gpu.product.called and gpu.complex_product.called
+
+
 @pytest.mark.parametrize("shape", [(12, 12), (13, 13), (9, 14), (16, 7)])
 @pytest.mark.parametrize("padding", [0, 0.125, 0.5])
 @pytest.mark.parametrize("name", SMALL)

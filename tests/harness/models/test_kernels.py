@@ -1,4 +1,4 @@
-"""The compiled kernels against PyTorch in float64."""
+"""The CPU's and the GPU's kernels against PyTorch in float64."""
 
 import copy
 import math
@@ -18,73 +18,84 @@ from harness import predict
 from harness.models import compiled, kernels
 from harness.models.compiled import compiling
 from harness.models.head import Head
-from tests.harness.models.making import assert_near
+from tests.harness.models.making import DEVICES, assert_near
 from tests.support import run
 
 SIZES = st.integers(1, 14) | st.sampled_from([49, 64, 161, 577])
 LAYOUTS = st.sampled_from(["plain", "transposed", "shared", "cut"])
+EXAMPLES = 25 if torch.cuda.is_available() else 150  # Triton compiles for nearly each one
 
 
-def matrices(count, rows, columns, layout):
+def matrices(count, rows, columns, layout, device):
     if layout == "transposed":
-        return torch.randn(count, columns, rows).mT
+        return torch.randn(count, columns, rows, device=device).mT
     if layout == "shared":
-        return torch.randn(rows, columns).expand(count, -1, -1)
+        return torch.randn(rows, columns, device=device).expand(count, -1, -1)
     if layout == "cut":
-        return torch.randn(count, rows + 1, columns + 3)[:, 1:, 3:]
-    return torch.randn(count, rows, columns)
+        return torch.randn(count, rows + 1, columns + 3, device=device)[:, 1:, 3:]
+    return torch.randn(count, rows, columns, device=device)
 
 
-def on_a_kernel(name, action, by_itself=False):
+def on_a_kernel(name, device, action, by_itself=False):
     """The result of `action`, which has to call that kernel."""
-    with kernels.compiled(not by_itself), patch.object(compiled, name, wraps=getattr(compiled, name)) as kernel:
+    with kernels.compiled():
+        module = kernels.for_values(torch.ones(1, device=device))
+    takes = module.takes_product if device == "cpu" else lambda *_: True  # a GPU leaves small ones to cuBLAS
+    with (
+        kernels.compiled(not by_itself),
+        patch.object(module, "takes_product", takes),
+        patch.object(module, name, wraps=getattr(module, name)) as kernel,
+    ):
         result = action()
     assert kernel.called
     return result
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@pytest.mark.parametrize("device", DEVICES)
+@settings(max_examples=EXAMPLES, derandomize=True, deadline=None)
 @given(st.integers(1, 3), SIZES, SIZES, st.sampled_from([16, 32, 128, 144, 272]), LAYOUTS, LAYOUTS)
-def test_products_of_any_size_and_strides_write_their_result_and_nothing_else(count, m, k, n, left, right):
+def test_products_of_any_size_and_strides_write_their_result_and_nothing_else(device, count, m, k, n, left, right):
     torch.manual_seed(0)
-    a, b = matrices(count, m, k, left), matrices(count, k, n, right)
-    frame = torch.randn(count, m + 2, n + 2)
+    a, b = matrices(count, m, k, left, device), matrices(count, k, n, right, device)
+    frame = torch.randn(count, m + 2, n + 2, device=device)
     exact, expected = a.double() @ b.double(), frame.double()
     expected[:, 1:-1, 1:-1] += exact
-    fresh = on_a_kernel("product", lambda: kernels.product(a, b))
-    on_a_kernel("product", lambda: kernels.product(a, b, onto=frame[:, 1:-1, 1:-1]))
+    fresh = on_a_kernel("product", device, lambda: kernels.product(a, b))
+    on_a_kernel("product", device, lambda: kernels.product(a, b, onto=frame[:, 1:-1, 1:-1]))
     torch.testing.assert_close(fresh.double(), exact, rtol=0, atol=1e-5 * math.sqrt(k))
     torch.testing.assert_close(frame.double(), expected, rtol=0, atol=1e-5 * math.sqrt(k))
 
 
-def test_a_sum_over_very_many_nodes_is_accurate_and_the_same_every_time():
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_sum_over_very_many_nodes_is_accurate_and_the_same_every_time(device):
     torch.manual_seed(0)
-    h, d_z = torch.randn(2, 2, 300_007, 16) + 0.5
-    first, second = (on_a_kernel("product", lambda: kernels.product(h.mT, d_z)) for _ in range(2))
-    assert_near(first, h.mT.double() @ d_z.double())
+    h, d_z = torch.randn(2, 2, 300_007, 16, device=device) + 0.5
+    first, second = (on_a_kernel("product", device, lambda: kernels.product(h.mT, d_z)) for _ in range(2))
+    assert_near(first, (h.mT.double() @ d_z.double()).cpu())
     assert torch.equal(first, second)
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("batch", "inputs", "outputs"), [(1, 2, 16), (7, 16, 16), (170, 48, 144), (600, 176, 32)])
-def test_complex_products_and_their_two_adjoints(batch, inputs, outputs):
+def test_complex_products_and_their_two_adjoints(device, batch, inputs, outputs):
     def as_complex(*parts):
-        return torch.complex(*parts).cdouble()
+        return torch.complex(*parts).cpu().cdouble()
 
     torch.manual_seed(0)
-    x, d_y = (torch.randn(3, 2 * batch, channels) for channels in (inputs, outputs))
-    real, imaginary = torch.randn(2, 3, inputs, outputs)
+    x, d_y = (torch.randn(3, 2 * batch, channels, device=device) for channels in (inputs, outputs))
+    real, imaginary = torch.randn(2, 3, inputs, outputs, device=device)
     exact_x, exact_d_y, r = as_complex(*x.chunk(2, 1)), as_complex(*d_y.chunk(2, 1)), as_complex(real, imaginary)
-    y = on_a_kernel("complex_product", lambda: kernels.mixed(x, real, imaginary))
-    d_r = on_a_kernel("complex_product", lambda: kernels.correlated(x, d_y))
-    with kernels.compiled():
-        d_x = kernels.mixed(d_y, real.mT, imaginary.mT, -1)
+    forth, back = (x, real, imaginary), (d_y, real.mT, imaginary.mT, -1)
+    y, d_x = on_a_kernel("complex_product", device, lambda: (kernels.mixed(*forth), kernels.mixed(*back)))
+    d_r = on_a_kernel("complex_product", device, lambda: kernels.correlated(x, d_y))
     assert_near(as_complex(*y.chunk(2, 1)), exact_x @ r)
     assert_near(as_complex(*d_x.chunk(2, 1)), exact_d_y @ r.mH)
     assert_near(as_complex(*d_r), exact_x.mH @ exact_d_y)
 
 
-@pytest.mark.parametrize(("nodes", "width", "outputs"), [(1, 16, 1), (20_011, 16, 1), (301, 32, 3)])
-def test_the_heads_error_and_gradients(nodes, width, outputs):
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("nodes", "width", "outputs"), [(1, 16, 1), (20_011, 16, 1), (301, 32, 3), (77, 48, 2)])
+def test_the_heads_error_and_gradients(device, nodes, width, outputs):
     def results(head, features, target):
         loss = head.squared_error(features.requires_grad_(), target)
         return dict(enumerate([loss, *torch.autograd.grad(loss, [features, *head.parameters()])]))
@@ -92,11 +103,11 @@ def test_the_heads_error_and_gradients(nodes, width, outputs):
     torch.manual_seed(0)
     head, data = Head(width, 8 * width, outputs, "gelu"), [torch.randn(1, nodes, 5, n) for n in (width, outputs)]
     expected = results(copy.deepcopy(head).double(), *(values.double() for values in data))
-    found = on_a_kernel("head", lambda: results(head, *data))
+    found = on_a_kernel("head", device, lambda: results(head.to(device), *(values.to(device) for values in data)))
     assert_near(found, expected)
     with torch.no_grad():
-        output = on_a_kernel("head_output", lambda: head(data[0]))
-        assert_near(output, head.double()(data[0].double()))
+        output = on_a_kernel("head_output", device, lambda: head(data[0].to(device)))
+        assert_near(output, head.cpu().double()(data[0].double()))
 
 
 def test_the_number_of_threads_changes_no_bit(threads):
@@ -147,7 +158,7 @@ def test_the_predict_command_spares_itself_numba_and_gives_the_same_field(tmp_pa
     arguments = ["-m", "harness.predict", "model", "--boundary", "g.npy", "--output", "u.npy"]
     imports = run([sys.executable, "-X", "importtime", *arguments], cwd=tmp_path)
     assert " torch\n" in imports and "numba" not in imports
-    field = on_a_kernel("head_output", lambda: surrogate.predict(g), by_itself=True)
+    field = on_a_kernel("head_output", "cpu", lambda: surrogate.predict(g), by_itself=True)
     np.testing.assert_allclose(np.load(tmp_path / "u.npy").reshape(field.shape), field, rtol=1e-5)
 
 

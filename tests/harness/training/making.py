@@ -13,11 +13,11 @@ RECIPE = Recipe(epochs=4, batch_size=8)
 SOURCE = GeneratedSource("poisson", DataOptions())
 
 
-def trainer(architecture=LPFNO, recipe=RECIPE, shapes=((9, 12),), device="cpu"):
+def trainer(architecture=LPFNO, recipe=RECIPE, shapes=((9, 12),), device="cpu", distributed=False):
     device = choose_device(device)
     with seeded(0, device):
         surrogate, data = prepare(architecture, SOURCE.layout, [SOURCE.make("train", s, 0, 21) for s in shapes], device)
-    return Trainer(surrogate.operator, recipe, data, 0, device)
+    return Trainer(surrogate.operator, recipe, data, 0, device, distributed)
 
 
 def weights(trainer, steps=None):

@@ -1,4 +1,7 @@
 import itertools
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,8 +14,19 @@ from harness.surrogate import Architecture
 from harness.training import batches, checkpoint
 from harness.training.recipe import Recipe, is_closed_form
 from tests.harness.training.making import SOURCE, trainer, weights
+from tests.support import ROOT, run
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = pytest.mark.gpu
+
+
+def losses(distributed=False):
+    weights(training := trainer(Architecture("fno2d", {}), device="cuda", distributed=distributed))
+    return training.history.train_loss
+
+
+def losses_of_rank(rank, meeting):
+    torch.distributed.init_process_group("gloo", meeting.as_uri(), rank=rank, world_size=2)
+    return losses(distributed=True)
 
 
 @pytest.mark.parametrize("name", ["tencoder", "fno2d", "lpfno"])
@@ -45,6 +59,19 @@ def test_resuming_on_a_gpu_gives_the_same_bits(name, tmp_path):
     checkpoint.save(first, file := Location.at(tmp_path / "checkpoint"))
     assert checkpoint.restore(second, file)
     torch.testing.assert_close(weights(second), weights(whole), atol=0, rtol=0)
+
+
+def test_a_gpu_without_a_c_compiler_says_so_and_trains_to_the_same_losses(tmp_path):
+    code = f"from {__name__} import losses; print(*losses())"
+    output = run([sys.executable, "-c", code], cwd=ROOT, env={"CC": "false", "TRITON_CACHE_DIR": str(tmp_path)})
+    assert "Triton needs a C compiler" in output
+    assert list(map(float, output.splitlines()[-1].split())) == pytest.approx(losses(), rel=1e-4)
+
+
+def test_two_ddp_ranks_that_share_a_gpu_give_the_losses_of_one(tmp_path):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        first, second = pool.map(losses_of_rank, range(2), [tmp_path / "meeting"] * 2)
+    assert first == second == pytest.approx(losses(), rel=1e-4)
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if not name.startswith("neuralop")])
