@@ -14,7 +14,7 @@ from harness.models.gpu.product import complex_product, product, takes_product
 
 __all__ = ["complex_product", "head", "head_output", "product", "runs_on", "takes_gelu", "takes_head", "takes_product"]
 
-OLDEST_GPU = 80  # compute capability 8.0, the first with TF32
+OLDEST_GPU = 80  # compute capability 8.0, the oldest that Triton supports
 
 
 def runs_on(device: torch.device) -> bool:

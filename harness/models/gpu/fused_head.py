@@ -1,149 +1,85 @@
 """The residual of a GELU head and its gradients, with the hidden layer in registers alone.
 
-    z = h W1 + b1,   r = offset + gelu(z) w2,   s = gelu'(z),   for each output's column w2
-
-    over the hidden units:  r,   d_h = r (s (W1 w2)^T)
-    over the rows:          d_w2 = r^T gelu(z),   d_b1 = w2 (r^T s),   d_W1 = w2 ((r h)^T s)
-
-Each line is a kernel of its own. That computes z twice, but no tile of it is ever transposed or shared between warps.
+`harness.models.head` has the formula, and the same in PyTorch for other widths and activations.
 """
-
-from functools import reduce
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-MAX_WIDTH = 64
+MAX_HIDDEN = 256
 MAX_OUTPUTS = 8
-PROGRAMS = 2048
-TUNE = {"a": ("tf32x3", 128, 32, 4, 1), "b": ("tf32x3", 128, 32, 4, 2)}
+ROWS = 16  # at once, in each program
+PROGRAMS = 1056  # eight for each multiprocessor of an H100
 
 
 def takes_head(width: int, hidden: int, outputs: int) -> bool:
-    return width <= MAX_WIDTH and outputs <= MAX_OUTPUTS
+    return hidden <= MAX_HIDDEN and outputs <= MAX_OUTPUTS
 
 
 def head_output(offset: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor) -> Tensor:
-    return _residual(offset.contiguous(), _packed(rows, w1, b1, w2), None)
+    return _launch(offset, rows, w1, b1, w2, None, None)
 
 
 def head(offset: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor) -> list[Tensor]:
-    inputs, d_rows = _packed(rows, w1, b1, w2), rows.new_empty(w2.shape[1], *rows.shape)
-    residual = _residual(offset.contiguous(), inputs, d_rows)
-    sums = _sums(residual, inputs)
-    d_w1, d_b1 = (sums[:, :-1] * w2.T[:, None]).sum(0).split(len(w1))
-    return [residual, reduce(torch.add, d_rows), d_w1, d_b1, sums[:, -1].T]
+    heights = [len(w1), 1, w2.shape[1]]
+    d_rows, parts = rows.new_empty(rows.shape), rows.new_empty(PROGRAMS, sum(heights), len(w2))
+    residual = _launch(offset, rows, w1, b1, w2, d_rows, parts)
+    d_w1, d_b1, d_w2 = parts.sum(0).split(heights)
+    return [residual, d_rows, d_w1, d_b1, d_w2.T]
 
 
-def _packed(*inputs: Tensor) -> tuple[Tensor, ...]:
-    return tuple(part.contiguous() for part in inputs)
-
-
-def _sizes(inputs: tuple[Tensor, ...]) -> tuple[int, ...]:
-    (count, width), (hidden, outputs) = inputs[0].shape, inputs[3].shape
-    return count, width, hidden, outputs, max(16, triton.next_power_of_2(width))
-
-
-def _residual(offset: Tensor, inputs: tuple[Tensor, ...], d_rows: Tensor | None) -> Tensor:
-    precision, held, step, warps, stages = TUNE["a"]
-    step = max(16, step * 16 // _sizes(inputs)[-1])
-    residual, kernel = torch.empty_like(offset), _over_units[triton.cdiv(len(offset), held), offset.shape[1]]
-    with torch.cuda.device_of(offset):
-        kernel(
-            residual, d_rows, offset, inputs, *_sizes(inputs), held, step, precision, num_warps=warps, num_stages=stages
-        )
-    return residual
-
-
-def _sums(residual: Tensor, inputs: tuple[Tensor, ...]) -> Tensor:
-    """For each output and hidden unit: (r h)^T s, then r^T s, then r^T gelu(z)."""
-    precision, held, step, warps, stages = TUNE["b"]
-    step = max(16, step * 16 // _sizes(inputs)[-1])
-    count, width, hidden, outputs, _ = sizes = _sizes(inputs)
-    spans = min(PROGRAMS, triton.cdiv(count, 8 * step))
-    parts, kernel = (
-        residual.new_empty(spans, outputs, width + 2, hidden),
-        _over_rows[spans, outputs, triton.cdiv(hidden, held)],
-    )
-    with torch.cuda.device_of(residual):
-        kernel(parts, residual, inputs, *sizes, held, step, precision, num_warps=warps, num_stages=stages)
-    return parts.sum(0)
-
-
-@triton.jit
-def _value_and_slope(z: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """As in `compiled.activation`."""
-    density = tl.exp2(z * z * -0.7213475204444817 - 1.3257480647361593)  # log2(e) / 2 and log2(2 pi) / 2
-    t = tl.rsqrt(tl.abs(z) * 0.2316419 + 1.0)
-    t *= t
-    tail = ((((1.330274429 * t - 1.821255978) * t + 1.781477937) * t - 0.356563782) * t + 0.319381530) * t * density
-    probability = tl.where(z < 0, tail, 1 - tail)
-    return z * probability, probability + z * density
+def _launch(offset: Tensor, rows: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, *gradients: Tensor | None) -> Tensor:
+    (count, width), (hidden, outputs) = rows.shape, w2.shape
+    wide, deep = (max(16, triton.next_power_of_2(size)) for size in (width, hidden))
+    result, inputs = offset.new_empty(offset.shape), [part.contiguous() for part in (offset, rows, w1, b1, w2.T)]
+    sizes = width, hidden, outputs, ROWS, wide, deep, triton.next_power_of_2(outputs)
+    with torch.cuda.device_of(rows):
+        _kernel[PROGRAMS,](result, tuple(inputs), *gradients, count, *sizes, num_warps=2, num_stages=2)
+    return result
 
 
 @triton.jit(do_not_specialize=["count"])
-def _over_units(
+def _kernel(
     residual: tl.tensor,
+    inputs: tl.tuple,
     d_rows: tl.tensor,
-    offset: tl.tensor,
-    inputs: tl.tuple,
-    count: tl.tensor,
-    WIDTH: tl.constexpr,
-    HIDDEN: tl.constexpr,
-    OUTPUTS: tl.constexpr,
-    W: tl.constexpr,
-    HELD: tl.constexpr,
-    STEP: tl.constexpr,
-    PRECISION: tl.constexpr,
-) -> None:
-    rows, w1, b1, w2 = inputs
-    row, output, channel = tl.program_id(0).to(tl.int64) * HELD + tl.arange(0, HELD), tl.program_id(1), tl.arange(0, W)
-    in_rows, at_rows = (row[:, None] < count) & (channel < WIDTH), row[:, None] * WIDTH + channel
-    h, u, d_h = tl.load(rows + at_rows, in_rows, 0.0), tl.zeros((HELD,), tl.float32), tl.zeros((HELD, W), tl.float32)
-    for first in range(0, HIDDEN, STEP):
-        unit = first + tl.arange(0, STEP)
-        w = tl.load(w1 + channel[:, None] * HIDDEN + unit, (channel[:, None] < WIDTH) & (unit < HIDDEN), 0.0)
-        b, c = tl.load(b1 + unit, unit < HIDDEN, 0.0), tl.load(w2 + unit * OUTPUTS + output, unit < HIDDEN, 0.0)
-        value, slope = _value_and_slope(tl.dot(h, w, input_precision=PRECISION) + b)
-        u += tl.sum(value * c, 1)
-        if d_rows is not None:
-            d_h = tl.dot(slope, tl.trans(w * c), d_h, PRECISION)
-    r = u + tl.load(offset + row * OUTPUTS + output, row < count)
-    tl.store(residual + row * OUTPUTS + output, r, row < count)
-    if d_rows is not None:
-        tl.store(d_rows + output.to(tl.int64) * count * WIDTH + at_rows, r[:, None] * d_h, in_rows)
-
-
-@triton.jit(do_not_specialize=["count"])
-def _over_rows(
     parts: tl.tensor,
-    residual: tl.tensor,
-    inputs: tl.tuple,
     count: tl.tensor,
     WIDTH: tl.constexpr,
     HIDDEN: tl.constexpr,
     OUTPUTS: tl.constexpr,
+    R: tl.constexpr,
     W: tl.constexpr,
-    HELD: tl.constexpr,
-    STEP: tl.constexpr,
-    PRECISION: tl.constexpr,
+    H: tl.constexpr,
+    V: tl.constexpr,
 ) -> None:
-    rows, w1, b1, _ = inputs
-    unit, output, channel = tl.program_id(2) * HELD + tl.arange(0, HELD), tl.program_id(1), tl.arange(0, W)
-    in_w1, at_w1 = (unit[:, None] < HIDDEN) & (channel < WIDTH), unit[:, None] + channel * HIDDEN
-    w, b = tl.load(w1 + at_w1, in_w1, 0.0), tl.load(b1 + unit, unit < HIDDEN, 0.0)
-    d_w, d_b, d_c = tl.zeros((HELD, W), tl.float32), tl.zeros((HELD,), tl.float32), tl.zeros((HELD,), tl.float32)
-    for first in range(tl.program_id(0) * STEP, count, tl.num_programs(0) * STEP):
-        row = tl.arange(0, STEP).to(tl.int64) + first
-        h = tl.load(rows + row[:, None] * WIDTH + channel, (row[:, None] < count) & (channel < WIDTH), 0.0)
-        r = tl.load(residual + row * OUTPUTS + output, row < count, 0.0)
-        value, slope = _value_and_slope(tl.dot(w, tl.trans(h), input_precision=PRECISION) + b[:, None])
-        d_c += tl.sum(value * r, 1)
-        d_b += tl.sum(slope * r, 1)
-        d_w = tl.dot(slope * r, h, d_w, PRECISION)
-    parts += (tl.program_id(0) * OUTPUTS + output) * (WIDTH + 2) * HIDDEN
-    tl.store(parts + at_w1, d_w, in_w1)
-    tl.store(parts + WIDTH * HIDDEN + unit, d_b, unit < HIDDEN)
-    tl.store(parts + (WIDTH + 1) * HIDDEN + unit, d_c, unit < HIDDEN)
+    offset, rows, w1_start, b1_start, w2_start = inputs
+    channel, unit, variable = tl.arange(0, W), tl.arange(0, H)[None, :], tl.arange(0, V)[:, None]
+    in_w1, at_w1 = (channel[:, None] < WIDTH) & (unit < HIDDEN), channel[:, None] * HIDDEN + unit
+    w1, b1 = tl.load(w1_start + at_w1, in_w1, 0.0), tl.load(b1_start + unit, unit < HIDDEN, 0.0)
+    d_w1, d_b1, d_w2 = tl.zeros((W, H), tl.float32), tl.zeros((1, H), tl.float32), tl.zeros((V, H), tl.float32)
+    for first in range(tl.program_id(0) * R, count, tl.num_programs(0) * R):
+        row = (first + tl.arange(0, R)).to(tl.int64)[:, None]
+        in_rows, at_rows = (row < count) & (channel[None, :] < WIDTH), row * WIDTH + channel[None, :]
+        h = tl.load(rows + at_rows, in_rows, 0.0)
+        z = tl.dot(h, w1, input_precision="ieee") + b1
+        probability = 0.5 + 0.5 * tl.erf(z * 0.5**0.5)
+        a, d_a = z * probability, tl.zeros((R, H), tl.float32)
+        for output in tl.static_range(OUTPUTS):
+            w2, at = tl.load(w2_start + output * HIDDEN + unit, unit < HIDDEN, 0.0), row * OUTPUTS + output
+            r = tl.where(row < count, tl.load(offset + at, row < count) + tl.sum(a * w2, 1, keep_dims=True), 0.0)
+            tl.store(residual + at, r, row < count)
+            d_w2 += tl.where(variable == output, tl.sum(a * r, 0, keep_dims=True), 0.0)
+            d_a += r * w2
+        if d_rows is not None:
+            d_z = d_a * (probability + z * tl.exp(-0.5 * z * z) * 0.3989422804014327)
+            d_w1 = tl.dot(tl.trans(h), d_z, d_w1, "ieee")
+            d_b1 += tl.sum(d_z, 0, keep_dims=True)
+            tl.store(d_rows + at_rows, tl.dot(d_z, tl.trans(w1), input_precision="ieee"), in_rows)
+    if d_rows is not None:
+        parts += tl.program_id(0) * (WIDTH + 1 + OUTPUTS) * HIDDEN
+        tl.store(parts + at_w1, d_w1, in_w1)
+        tl.store(parts + WIDTH * HIDDEN + unit, d_b1, unit < HIDDEN)
+        tl.store(parts + (WIDTH + 1 + variable) * HIDDEN + unit, d_w2, (variable < OUTPUTS) & (unit < HIDDEN))

@@ -28,17 +28,13 @@ class _Tile(NamedTuple):
     rows: int
     columns: int
     depth: int
-    precision: str  # tf32x3 splits each factor in two for the tensor cores, and keeps float32's accuracy
-    warps: int
 
     @classmethod
-    def of(cls, a: Tensor, b: Tensor, parts: int = 1) -> Self:
+    def of(cls, a: Tensor, b: Tensor) -> Self:
         rows, depth, columns = (max(16, triton.next_power_of_2(size)) for size in (*a.shape[1:], b.shape[2]))
         while rows * columns > TILE_VALUES:
             rows, columns = (rows // 2, columns) if rows > columns else (rows, columns // 2)
-        if rows > 16:
-            return cls(rows, columns, min(depth, 32), "tf32x3", 4)
-        return cls(rows, columns, min(depth, max(16, 1024 // (columns * parts))), "ieee", 2)
+        return cls(rows, columns, min(depth, 32 if rows * columns <= 512 else 16))
 
     def programs(self, c: Tensor) -> int:
         return c.shape[-3] * triton.cdiv(c.shape[-2], self.rows) * triton.cdiv(c.shape[-1], self.columns)
@@ -58,16 +54,16 @@ def product(a: Tensor, b: Tensor, c: Tensor, add: bool) -> None:
 
 def complex_product(a: Complex, b: Complex, c: Complex, signs: tuple[int, int]) -> None:
     """c = a b, with the imaginary parts of a and b multiplied by `signs`."""
-    _launch(_Tile.of(a[0], b[0], parts=2), a, b, (c[0][None], c[1]), False, signs)
+    _launch(_Tile.of(a[0], b[0]), a, b, (c[0][None], c[1]), False, signs)
 
 
 def _launch(tile: _Tile, a: Complex, b: Complex, c: Complex, add: bool, signs: tuple[int, int]) -> None:
     (splits, count, m, n), k = c[0].shape, a[0].shape[2]
     span = triton.cdiv(k, splits * tile.depth) * tile.depth
     stacks = ((*parts, *parts[0].stride()[-3:]) for parts in (a, b, c))
-    kernel, (*sizes, warps) = _kernel[tile.programs(c[0]), splits], tile
+    kernel = _kernel[tile.programs(c[0]), splits]
     with torch.cuda.device_of(c[0]):
-        kernel(*stacks, count, (m, n, k, span), add, *signs, *sizes, num_warps=warps, num_stages=2)
+        kernel(*stacks, count, (m, n, k, span), add, *signs, *tile, num_warps=2, num_stages=2)
 
 
 @triton.jit
@@ -89,7 +85,6 @@ def _kernel(
     M: tl.constexpr,
     N: tl.constexpr,
     K: tl.constexpr,
-    PRECISION: tl.constexpr,
 ) -> None:
     m, n, k, span = sizes
     tile, split, down, across = tl.program_id(0), tl.program_id(1), tl.cdiv(m, M), tl.cdiv(n, N)
@@ -101,11 +96,11 @@ def _kernel(
         in_a, at_a = (row < m) & (step[None, :] < k), _place(a, index, row, step[None, :])
         in_b, at_b = (column < n) & (step[:, None] < k), _place(b, index, step[:, None], column)
         x, y = tl.load(a[0] + at_a, in_a, 0.0), tl.load(b[0] + at_b, in_b, 0.0)
-        real = tl.dot(x, y, real, PRECISION)
+        real = tl.dot(x, y, real, "ieee")
         if A_SIGN != 0:
             i_x, i_y = A_SIGN * tl.load(a[1] + at_a, in_a, 0.0), B_SIGN * tl.load(b[1] + at_b, in_b, 0.0)
-            real = tl.dot(-i_x, i_y, real, PRECISION)
-            imaginary = tl.dot(x, i_y, tl.dot(i_x, y, imaginary, PRECISION), PRECISION)
+            real = tl.dot(-i_x, i_y, real, "ieee")
+            imaginary = tl.dot(x, i_y, tl.dot(i_x, y, imaginary, "ieee"), "ieee")
     in_c, at_c = (row < m) & (column < n), _place(c, split * count + index, row, column)
     if ADD:
         real += tl.load(c[0] + at_c, in_c)

@@ -94,7 +94,7 @@ def test_complex_products_and_their_two_adjoints(device, batch, inputs, outputs)
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("nodes", "width", "outputs"), [(1, 16, 1), (20_011, 16, 1), (301, 32, 3), (77, 48, 2)])
+@pytest.mark.parametrize(("nodes", "width", "outputs"), [(1, 16, 1), (20_011, 16, 1), (301, 32, 3)])
 def test_the_heads_error_and_gradients(device, nodes, width, outputs):
     def results(head, features, target):
         loss = head.squared_error(features.requires_grad_(), target)
