@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import ray
+
 from data_gen.storage import Location
 
 WORKER_VARIABLES = ("LIFTBENCH_CHECKPOINT_SECONDS",)
@@ -35,7 +37,9 @@ class Context:
 
 @cache
 def _install(files: tuple[tuple[str, bytes], ...]) -> None:
-    folder = Path(tempfile.mkdtemp(prefix="liftbench-plugins-"))
+    """Into Ray's own folder, because a worker that is killed removes nothing, and an embedded Ray's all are."""
+    node = ray.get_runtime_context()
+    folder = Path(tempfile.mkdtemp(prefix="liftbench-plugins-", dir=Path(node.get_temp_dir(), node.get_session_name())))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for path, source in files:
         Location.at(folder / path).write(source)

@@ -1,10 +1,12 @@
-"""What an embedded sweep does on the network, seen from outside by strace and in the kernel's socket table."""
+"""What an embedded sweep does on the network, seen by strace and in the kernel's socket table, and what it leaves."""
 
 import ipaddress
 import re
 import shutil
 import time
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 import pytest
@@ -17,8 +19,14 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+@pytest.fixture
+def temporary():
+    with TemporaryDirectory(dir="/tmp") as folder:  # pytest's own are too long for Ray's sockets
+        yield folder
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_it_stays_on_loopback_behind_a_token_and_leaves_no_process(home, tmp_path):
+def test_it_stays_on_loopback_behind_a_token_and_leaves_no_process_or_file(home, tmp_path, temporary):
     values = sweep(models={"net": {"type": "lab:Linear", "sleep": 0.2}}, resources={"workers": 2})
     trace = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg,sendmmsg", "--signal=none"]
     arguments = [
@@ -28,7 +36,8 @@ def test_it_stays_on_loopback_behind_a_token_and_leaves_no_process(home, tmp_pat
         *command("harness.sweep", write_sweep(tmp_path, values), "--out", home),
     ]
     listeners, modes, outlived = set(), set(), set()
-    with started(arguments, tmp_path / "log", {"HOME": str(tmp_path)}) as tracer:
+    env = {"HOME": str(tmp_path), "TMPDIR": temporary, "RAY_TMPDIR": temporary}
+    with started(arguments, tmp_path / "log", env) as tracer:
         seen, driver = set(), None
         while tracer.poll() is None:
             with suppress(psutil.NoSuchProcess, IndexError):
@@ -52,3 +61,4 @@ def test_it_stays_on_loopback_behind_a_token_and_leaves_no_process(home, tmp_pat
     assert [listener for listener in listeners if not is_loopback(listener[1])] == []
     assert len({port for name, _, port in listeners if "RayTrainWorker" in name}) >= 4  # each has Ray's and gloo's
     assert modes - {None} == {"token"} and not outlived
+    assert [path for path in Path(temporary).rglob("*") if not path.is_dir()] == []
