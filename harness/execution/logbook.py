@@ -3,7 +3,6 @@
 import datetime
 import platform
 from contextlib import suppress
-from importlib import metadata
 from typing import Any
 
 from data_gen.errors import UserError
@@ -19,13 +18,12 @@ from harness.specification import text
 from harness.tracking.connection import KIND
 from harness.tracking.tracker import Tracker
 from harness.tracking.writer import Child, Writer
+from harness.versions import installed_version
 
 
 def versions() -> dict[str, str]:
     names = ("liftbench", "torch", "numpy", "ray", "mlflow")
-    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in names}
-    libraries = {name: found.version if found else "not installed" for name, found in installed.items()}
-    return {"python": platform.python_version(), **libraries}
+    return {"python": platform.python_version(), **{name: installed_version(name) or "not installed" for name in names}}
 
 
 def provenance(hardware: str) -> dict[str, str]:

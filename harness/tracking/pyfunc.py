@@ -8,13 +8,13 @@ import platform
 import warnings
 from collections.abc import Mapping
 from functools import cache
-from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import yaml
 
 from data_gen.errors import UserError
+from harness.versions import installed_version
 
 if TYPE_CHECKING:
     from harness.surrogate import Surrogate
@@ -35,12 +35,16 @@ def model_files() -> Mapping[str, str]:
     parameters = [{"name": "resolution", "type": "long", "default": _OWN_GRID, "shape": None}]
     signature = {"inputs": None, "outputs": None, "params": json.dumps(parameters)}
     environment = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-    versions = {name: metadata.version(name).partition("+")[0] for name in ("liftbench", "torch", "mlflow")}
     return {
         "MLmodel": yaml.safe_dump({"flavors": {"python_function": flavour}, "signature": signature}),
         "python_env.yaml": yaml.safe_dump(environment),
-        "requirements.txt": "".join(f"{name}=={version}\n" for name, version in versions.items()),
+        "requirements.txt": "".join(map(_requirement, ("liftbench", "torch", "mlflow"))),
     }
+
+
+def _requirement(name: str) -> str:
+    version = installed_version(name)
+    return f"{name}=={version.partition('+')[0]}\n" if version else f"{name}\n"
 
 
 class LoggedSurrogate:

@@ -1,3 +1,5 @@
+from importlib import metadata
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +72,12 @@ def test_a_plugin_loads_only_when_allowed(logged):
     with pytest.raises(UserError, match="plug-in"):
         logged(surrogate)
     assert np.array_equal(logged(surrogate, allow_plugin=True).predict(G), surrogate.predict(G))
+
+
+def test_a_clone_that_is_not_installed_can_log_a_model(monkeypatch):
+    pinned = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("torch", "mlflow")]
+    discover = metadata.Distribution.discover
+    monkeypatch.setattr(
+        metadata.Distribution, "discover", lambda name: discover(name=name.replace("liftbench", "none"))
+    )
+    assert model_files.__wrapped__()["requirements.txt"].split() == ["liftbench", *pinned]
