@@ -23,7 +23,7 @@ from tests.support import run
 
 SIZES = st.integers(1, 14) | st.sampled_from([49, 64, 161, 577])
 LAYOUTS = st.sampled_from(["plain", "transposed", "shared", "cut"])
-EXAMPLES = 25 if torch.cuda.is_available() else 150  # Triton compiles for nearly each one
+EXAMPLES = {"cpu": 150, "cuda": 25}  # Triton compiles for nearly each one
 
 
 def matrices(count, rows, columns, layout, device):
@@ -52,9 +52,12 @@ def on_a_kernel(name, device, action, by_itself=False):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@settings(max_examples=EXAMPLES, derandomize=True, deadline=None)
-@given(st.integers(1, 3), SIZES, SIZES, st.sampled_from([16, 32, 128, 144, 272]), LAYOUTS, LAYOUTS)
-def test_products_of_any_size_and_strides_write_their_result_and_nothing_else(device, count, m, k, n, left, right):
+def test_products_of_any_size_and_strides_write_their_result_and_nothing_else(device):
+    drawn = given(st.integers(1, 3), SIZES, SIZES, st.sampled_from([16, 32, 128, 144, 272]), LAYOUTS, LAYOUTS)
+    settings(max_examples=EXAMPLES[device], derandomize=True, deadline=None)(drawn(check_product))(device)
+
+
+def check_product(device, count, m, k, n, left, right):
     torch.manual_seed(0)
     a, b = matrices(count, m, k, left, device), matrices(count, k, n, right, device)
     frame = torch.randn(count, m + 2, n + 2, device=device)
