@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-in_fixed_order = True  # the benchmark frees the peer of this, which would double the time of its large convolutions
+from harness.models import Operator
 
 
-def full_precision(device: torch.device) -> AbstractContextManager[Any]:
+def full_precision(operator: Operator, device: torch.device) -> AbstractContextManager[Any]:
     if device.type != "cuda":
         return nullcontext()
-    return torch.backends.cudnn.flags(enabled=True, deterministic=in_fixed_order, allow_tf32=False)
+    return torch.backends.cudnn.flags(enabled=True, deterministic=operator.repeatable, allow_tf32=False)

@@ -89,7 +89,8 @@ class Surrogate(nn.Module):
         if self.operator.training:
             self.eval()
         traced = torch.is_grad_enabled() and any(values.requires_grad for values in sides.values())
-        with torch.set_grad_enabled(traced), full_precision(self.device), kernels.compiled(self.use_kernels):
+        precision = full_precision(self.operator, self.device)
+        with torch.set_grad_enabled(traced), precision, kernels.compiled(self.use_kernels):
             for start in range(0, len(first), at_once):
                 rows = slice(start, start + at_once)
                 field[rows] = self({side: values[rows].to(self.device) for side, values in sides.items()}, shape)

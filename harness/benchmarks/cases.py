@@ -38,10 +38,6 @@ class Case:
     options: dict[str, Any]
     group: str  # the cases of one model and group share a geometric mean
 
-    @property
-    def is_peer(self) -> bool:
-        return self.model.startswith("neuralop_")
-
     def peers(self, which: str) -> dict[str, Self]:
         """The same case for neuraloperator, by the way that it is run."""
         peer = f"neuralop_{self.model}"

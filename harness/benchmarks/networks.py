@@ -14,7 +14,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from data_gen.generated import DataOptions, GeneratedSource
 from data_gen.samples import Samples
 from data_gen.source import TRAIN
-from harness import precision
 from harness.api import fit
 from harness.benchmarks.cases import Case, Machine
 from harness.benchmarks.timing import peak_bytes, repeated, seconds_each
@@ -75,7 +74,6 @@ def _poisson(case: Case, count: int) -> Samples[np.ndarray]:
 
 
 def _fit(machine: Machine, case: Case, samples: Samples[np.ndarray], **recipe: Any) -> Surrogate:
-    precision.in_fixed_order = not case.is_peer
     return fit(case.model, samples.boundary, samples.field, device=machine.device, **case.options, **recipe)
 
 

@@ -24,6 +24,7 @@ class Operator(nn.Module):
     recipe: ClassVar[Mapping[str, Any]] = {}  # where its default training differs from `Recipe`'s
     revision: ClassVar[int] = 1  # raised when the same settings train to other numbers, so that stored jobs rerun
     capturable: ClassVar[bool] = False  # a warm forward and backward pass never involve the host, so CUDA graphs work
+    repeatable: ClassVar[bool] = True  # on a GPU, its convolutions are held to a fixed order of sums
 
     def __init__(self, layout: Layout, native: Shape, options: Any) -> None:
         """`native` is the training grid; the finest, if there are several."""

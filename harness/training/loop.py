@@ -70,7 +70,7 @@ class Trainer:
                 started = time.perf_counter()
                 _seed(hash((self.seed, history.step, self.rank)) % 2**63, self._epoch_loss.device)
                 self._step.adam.rate.fill_(self.recipe.rate_at(history.step, per_epoch))
-                with full_precision(self._epoch_loss.device):
+                with full_precision(self.operator, self._epoch_loss.device):
                     self._epoch_loss += self._step(batch)
                 history.step += 1
                 if history.step % per_epoch == 0:

@@ -126,11 +126,20 @@ def test_a_grid_first_seen_in_inference_mode_can_be_trained_on(name):
 
 
 @every_model
+def test_cudnn_keeps_float32_for_all_and_a_fixed_order_for_all_but_the_peers(name):
+    cudnn, before = torch.backends.cudnn, torch.backends.cudnn.conv.fp32_precision
+    with full_precision(calibrated(name), torch.device("cuda")):
+        assert cudnn.conv.fp32_precision != "tf32"
+        assert cudnn.deterministic != name.startswith("neuralop")
+    assert (cudnn.conv.fp32_precision, cudnn.deterministic) == (before, False)
+
+
+@every_model
 @pytest.mark.gpu
 def test_a_gpu_gives_the_cpus_field_also_from_a_graph(name):
     model, samples = calibrated(name, native=(32, 32)), random_samples(LEFT, (32, 32))
     on_gpu, boundary = copy.deepcopy(model).cuda(), samples.map(torch.Tensor.cuda).boundary
-    with torch.no_grad(), full_precision(torch.device("cuda")):
+    with torch.no_grad(), full_precision(model, torch.device("cuda")):
         field = on_gpu(boundary, samples.shape)
         if model.capturable:
             with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
