@@ -23,6 +23,7 @@ from harness.training.step import GRAPH_WARM_UP_STEPS
 
 PROBE_SAMPLES = 8
 PROBE_SECONDS = 0.1  # a batch that takes longer is not timed whole
+STEP_TIMINGS = 3  # at least: a step's time is multiplied many times over, so one slow step must not count
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ def _step_seconds(surrogate: Surrogate, job: Job, data: Samples[Tensor]) -> floa
         recipe = job.training.recipe.model_copy(update={"epochs": 10**6, "batch_size": size, "learning_rate": 1e-9})
         rows = torch.arange(size) % len(data)
         steps = Trainer(surrogate.operator, recipe, [data[rows]], 0, surrogate.device).steps()
-        timed.append((size, _seconds(steps.__next__, GRAPH_WARM_UP_STEPS + 1 if on_gpu else 1)))
+        warm_up = GRAPH_WARM_UP_STEPS + 1 if on_gpu else 1
+        timed.append((size, _seconds(steps.__next__, warm_up, STEP_TIMINGS, at_least=0.05)))
     (smaller, faster), (size, seconds) = timed[-2:]
     return seconds + (batch - size) * (seconds - faster) / (size - smaller)
 
@@ -104,14 +106,14 @@ def _scoring_seconds(surrogate: Surrogate, shape: Shape, count: int, names: list
     }
     samples = Samples(boundary, random((count, len(layout.variables), *shape), np.float32))
     functions = {name: getattr(metrics, name) for name in names}
-    return _seconds(lambda: metrics.per_sample(surrogate.predict, samples, layout, functions), 1, 0.0) / count
+    return _seconds(lambda: metrics.per_sample(surrogate.predict, samples, layout, functions)) / count
 
 
-def _seconds(action: Callable[[], Any], warm_up: int, at_least: float = 0.05) -> float:
+def _seconds(action: Callable[[], Any], warm_up: int = 1, timings: int = 1, at_least: float = 0.0) -> float:
     for _ in range(warm_up):
         action()
     times: list[float] = []
-    while not times or (sum(times) < at_least and len(times) < 20):
+    while len(times) < timings or (sum(times) < at_least and len(times) < 20):
         started = time.perf_counter()
         action()
         times.append(time.perf_counter() - started)
