@@ -48,6 +48,12 @@ def kill(driver, victim):
     return False
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):  # it can end between the two questions
+        return process.is_running() and process.status() != "zombie"
+    return False
+
+
 def attempt(arguments, log, victim, moment):
     """Start the sweep and kill something once `moment` returns. Returns (killed, finished)."""
     with started(arguments, log, ENV) as driver:
@@ -55,7 +61,7 @@ def attempt(arguments, log, victim, moment):
         family = driver.children(recursive=True) if driver.poll() is None else []
         killed = driver.poll() is None and kill(driver, victim)
         status = driver.wait(240)
-        wait_until(lambda: not any(each.is_running() and each.status() != "zombie" for each in family), 90)
+        wait_until(lambda: not any(map(is_alive, family)), 90)
     assert status == 0 or victim != "worker", log.read_text()  # it recovers from that by itself
     return killed, status == 0
 
