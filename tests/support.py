@@ -111,6 +111,12 @@ def started(arguments, log, env=(), **options):
         kill_tree(process)
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):  # it can end between the two questions
+        return process.is_running() and process.status() != "zombie"
+    return False
+
+
 def kill_tree(process):
     with suppress(psutil.NoSuchProcess):
         for each in [process, *process.children(recursive=True)]:

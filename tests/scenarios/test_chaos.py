@@ -16,6 +16,7 @@ from tests.support import (
     SMALL_LPFNO,
     assert_tidy,
     command,
+    is_alive,
     record,
     run,
     run_here,
@@ -45,12 +46,6 @@ def kill(driver, victim):
             if process.name().startswith(names):
                 process.kill()
                 return True
-    return False
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):  # it can end between the two questions
-        return process.is_running() and process.status() != "zombie"
     return False
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
-from tests.support import command, started, sweep, write_sweep
+from tests.support import command, is_alive, started, sweep, write_sweep
 
 
 def is_loopback(text):
@@ -51,7 +51,7 @@ def test_it_stays_on_loopback_behind_a_token_and_leaves_no_process_or_file(home,
                     listeners.update((" ".join(process.cmdline())[:60], *each.laddr) for each in sockets)
                     if process.name() in ("gcs_server", "raylet"):
                         modes.add(process.environ().get("RAY_AUTH_MODE"))
-                    if driver and not driver.is_running() and process.status() != "zombie" and process.is_running():
+                    if driver and not driver.is_running() and is_alive(process):
                         outlived.add(process.name())
             time.sleep(0.5)
         assert tracer.returncode == 0, (tmp_path / "log").read_text()
