@@ -11,10 +11,10 @@ differentiable in a tensor.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from array_api_compat import array_namespace, device
@@ -31,18 +31,20 @@ SHARES = {1: 2 / 3, 2: 1 / 3, 3: 0}  # of the terms of each degree
 TARGETS_AT_ONCE = 2**13
 ERROR_SHARES = 0.5, 0.25  # of what the cubic and the plane leave unexplained, halfway between two nodes
 
+type Kernel = Callable[[Sequence[Block], Any], Any]  # from (all nodes, columns) to (the blocks' targets, columns)
+
 
 class Interpolation(Protocol):
     """A map from (..., *one support's shape) values to (..., *another's)."""
 
-    def __call__(self, values: Any) -> Any: ...
+    def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
+        """A `kernel` is a compiled stand-in for `Block.interpolate`."""
 
     def error(self, values: Any) -> Any:
         """An estimate of the RMS error at each new node, from the detail in these values that the old nodes miss."""
 
 
-@dataclass(frozen=True)
-class _Block:
+class Block(NamedTuple):
     """The tables for some targets that lie close together."""
 
     nodes: Any  # (nodes,): the corners of their simplices
@@ -65,10 +67,10 @@ class _Block:
         safe = (2 - fits.gains(corners, higher) / SAFE_GAIN).clip(0, 1)
         return cls(nodes, *tables, corners, linear[:, None], higher.reshape(len(targets), 1, -1), safe[:, None])
 
-    def like(self, values: Any) -> "_Block":
+    def like(self, values: Any) -> Block:
         """The block with its numbers in the library, type and device of `values`. Torch takes NumPy's indices."""
         convert = partial(array_namespace(values).asarray, dtype=values.dtype, device=device(values))
-        return _Block(*(convert(table) if table.dtype.kind == "f" else table for table in vars(self).values()))
+        return Block(*(convert(table) if table.dtype.kind == "f" else table for table in self))
 
     def interpolate(self, values: Any) -> Any:
         """From (all nodes, columns) to (targets, columns)."""
@@ -120,19 +122,21 @@ class LocalInterpolation:
         order = _by_locality(targets)
         self._places = np.argsort(order)
         groups = np.split(order, range(TARGETS_AT_ONCE, len(order), TARGETS_AT_ONCE))
-        self._blocks = [_Block.of(within, hosts[group], targets[group]) for group in groups]
+        self._blocks = [Block.of(within, hosts[group], targets[group]) for group in groups]
 
-    def __call__(self, values: Any) -> Any:
-        return self._by_blocks(_Block.interpolate, values)
+    def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
+        return self._by_columns(kernel or partial(_by_blocks, Block.interpolate), values)
 
     def error(self, values: Any) -> Any:
-        return self._by_blocks(_Block.error, values)
+        return self._by_columns(partial(_by_blocks, Block.error), values)
 
-    def _by_blocks(self, function: Callable[[_Block, Any], Any], values: Any) -> Any:
-        leading, join = values.shape[: values.ndim - len(self._old)], array_namespace(values).concat
-        columns = values.reshape(-1, math.prod(self._old)).T
-        pieces = [function(block.like(values), columns) for block in self._blocks]
-        return join(pieces)[self._places].T.reshape(*leading, *self._new)
+    def _by_columns(self, kernel: Kernel, values: Any) -> Any:
+        leading, columns = values.shape[: values.ndim - len(self._old)], values.reshape(-1, math.prod(self._old)).T
+        return kernel(self._blocks, columns)[self._places].T.reshape(*leading, *self._new)
+
+
+def _by_blocks(function: Callable[[Block, Any], Any], blocks: Sequence[Block], columns: Any) -> Any:
+    return array_namespace(columns).concat([function(block.like(columns), columns) for block in blocks])
 
 
 @dataclass(frozen=True)
@@ -141,9 +145,9 @@ class AxisByAxis:
 
     axes: tuple[Interpolation | None, ...]
 
-    def __call__(self, values: Any) -> Any:
+    def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
         for axis, along in enumerate(self.axes, start=-len(self.axes)):
-            values = values if along is None else along(values.swapaxes(axis, -1)).swapaxes(axis, -1)
+            values = values if along is None else along(values.swapaxes(axis, -1), kernel).swapaxes(axis, -1)
         return values
 
     def error(self, values: Any) -> Any:
@@ -164,7 +168,7 @@ class Selection:
     places: np.ndarray  # of the new shape: the old nodes, counted in C order
     old_axes: int
 
-    def __call__(self, values: Any) -> Any:
+    def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
         return values.reshape(*values.shape[: values.ndim - self.old_axes], -1)[..., self.places]
 
     def error(self, values: Any) -> Any:

@@ -4,6 +4,7 @@ from harness.models.auto.model import Auto
 
 
 class GaussianProcess(Auto):
+    revision = 1
     nodal = True
     folds = 3
     kernel_only = True

@@ -18,6 +18,7 @@ from data_gen.datasets.samples import Samples
 from data_gen.geometry.interpolation import Interpolation
 from data_gen.geometry.mesh import Mesh
 from data_gen.grid import Layout, Shape
+from harness.layers.interpolation import interpolated
 from harness.layers.regression import pieces
 from harness.models import Operator
 from harness.surrogate import arrays, saving
@@ -107,10 +108,11 @@ class Surrogate(Predictor):
             expected = self._expected_error(inputs)
             ones = self.precision.new_ones(len(next(iter(inputs.values()))), len(self.layout.variables))
             at_nodes = self.error_bars.half_widths(level, ones if expected is None else expected.to(ones))
-            at_result = onward(on_grid(at_nodes.unflatten(2, self.native), query.shape))
+            at_result = interpolated(onward, on_grid(at_nodes.unflatten(2, self.native), query.shape))
             field = self._normalised_field(inputs, query.shape)
             between = normal * self._error_between_nodes(inputs, field, onward).to(ones)
-            return at_result.hypot(between).hypot(self.normalisation.field.rounding(onward(field).to(ones), dtype))
+            rounding = self.normalisation.field.rounding(interpolated(onward, field).to(ones), dtype)
+            return at_result.hypot(between).hypot(rounding)
 
         return self._in_pieces(query, half_widths, self.normalisation.field.decode_size)
 
@@ -153,7 +155,8 @@ class Surrogate(Predictor):
         saving.save(self, Location.at(path))
 
     def _query(self, arguments: Arguments) -> Query:
-        return arguments.parse(self.layout, self.native, self._transfers)
+        with self._moving_inputs():
+            return arguments.parse(self.layout, self.native, self._transfers)
 
     def _field_with_warning(self, query: Query) -> Tensor:
         expected: list[Tensor] = []
@@ -161,7 +164,7 @@ class Surrogate(Predictor):
         def in_one_pass(inputs: Mapping[str, Tensor], onward: Interpolation) -> Tensor:
             field, errors = self.operator.with_expected_error(self._encoded(inputs, self.native))
             expected.extend([] if errors is None else [errors.detach()])
-            return onward(field)
+            return interpolated(onward, field)
 
         if query.shape == self.native and self._overrides("with_expected_error"):
             field = self._in_pieces(query, in_one_pass, self.normalisation.field.decode)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +17,13 @@ from data_gen.geometry.mesh import Mesh
 from data_gen.geometry.shapes import format_resolution
 from data_gen.grid import Input, Kind, Layout, Shape
 from harness.kernels import dispatch
+from harness.layers.interpolation import between_grids, interpolated
 from harness.layers.separable import resample
 from harness.models import Operator, model_class, refusal
 from harness.surrogate import arrays
 from harness.surrogate.query import Query
 from harness.surrogate.scaling import Normalisation
-from harness.surrogate.transfer import Transfers, between_grids, on_grid
+from harness.surrogate.transfer import Transfers, on_grid
 from harness.training.isolation import isolated
 from harness.training.precision import full_precision
 
@@ -111,11 +112,16 @@ class Predictor(nn.Module):
         if mesh is None or mesh == self.mesh:
             return Query(tensors, shape, shape)
         transfer = self._transfers.between(self.layout, self.native, mesh)
-        return Query(transfer.inputs(tensors), self.native, shape, lambda _: transfer.field)
+        with self._moving_inputs():
+            return Query(transfer.inputs(tensors), self.native, shape, lambda _: transfer.field)
+
+    def _moving_inputs(self) -> AbstractContextManager[None]:
+        """A model that reads its inputs in float32 can have them brought to its nodes in float32."""
+        return dispatch.compiled(self.use_kernels and self.precision.dtype == torch.float32)
 
     def _field(self, query: Query, decode: Decode | None = None) -> Tensor:
         def make(inputs: Mapping[str, Tensor], onward: Interpolation) -> Tensor:
-            return onward(self._normalised_field(inputs, query.shape))
+            return interpolated(onward, self._normalised_field(inputs, query.shape))
 
         return self._in_pieces(query, make, decode or self.normalisation.field.decode)
 

@@ -1,7 +1,7 @@
 """Moves values between a model's own nodes and those that a prediction is asked on."""
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from data_gen.common.errors import UserError, under
-from data_gen.geometry.grid import between_axes
 from data_gen.geometry.interpolation import Interpolation
 from data_gen.geometry.matching import same_points
 from data_gen.geometry.mesh import Mesh
 from data_gen.geometry.support import require_same_domain
 from data_gen.grid import Input, Kind, Layout, Shape
+from harness.layers.interpolation import between_grids, interpolated, interpolated_in_any_units
 
 VALUES_AT_ONCE = 2**19
 
@@ -41,11 +41,11 @@ class Transfer:
         return None if each.kind is Kind.PARAMETER else self.mesh.interpolation(self._own)
 
     def inputs(self, given: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """From the other mesh to the model's nodes, in float64, where no choice of units can overflow."""
+        """From the other mesh to the model's nodes."""
 
         def moved(values: Tensor, interpolation: Interpolation) -> Tensor:
             pieces = values.split(max(1, VALUES_AT_ONCE // values[0].numel()))
-            return torch.cat([interpolation(piece.double()).to(values.dtype) for piece in pieces])
+            return torch.cat([interpolated_in_any_units(interpolation, piece) for piece in pieces])
 
         return {name: moved(given[name], how) if how else given[name] for name, how in self._inputs.items()}
 
@@ -76,9 +76,4 @@ class Transfers:
 def on_grid(values: Tensor, shape: Shape) -> Tensor:
     """Values on one grid of a box, interpolated to another without ringing. A graded grid is even in its index."""
     old = tuple(map(int, values.shape[-len(shape) :]))
-    return values if old == shape else between_grids(old, shape)(values)
-
-
-@lru_cache(maxsize=16)
-def between_grids(old: Shape, new: Shape) -> Interpolation:
-    return between_axes(*([np.linspace(0, 1, size) for size in shape] for shape in (old, new)))
+    return values if old == shape else interpolated(between_grids(old, shape), values)

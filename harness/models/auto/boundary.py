@@ -9,16 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
 from data_gen.common.limits import MIN_NODES
-from data_gen.geometry.grid import between_axes
 from data_gen.grid import Kind, Layout, Shape
 from harness.layers import side_channels
 from harness.layers.constants import constant, lasting
+from harness.layers.interpolation import between_grids, interpolated
 from harness.layers.separable import along
 from harness.models.base import Inputs
 from harness.models.modal import bases, inputs
@@ -152,7 +151,7 @@ def _splines(values: Tensor, shape: Shape, degree: int) -> Tensor:
 
 def _interpolation(old: Shape, new: Shape, degree: int) -> Callable[[Tensor], Tensor]:
     if degree == LIMITED:
-        return between_axes(*([np.linspace(0, 1, size) for size in shape] for shape in (old, new)))
+        return partial(interpolated, between_grids(old, new))
     return partial(_splines, shape=new, degree=degree)
 
 

@@ -22,7 +22,7 @@ from harness.models.auto.space import Space
 
 FIELDS, FEATURES = 4, 40
 BATCH_SAMPLES, BATCH_NODES = 256, 1200
-PENALTIES, STEPS, RATE = (3e-2, 3e-3, 1e-4, 3e-6), 120, 0.03
+PENALTIES, STEPS, RATE = (3e-2, 3e-3, 1e-4, 3e-6, 1e-7), 120, 0.03
 ADAM: dict[str, Any] = {
     "beta1": 0.9,
     "beta2": 0.95,

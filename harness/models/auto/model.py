@@ -30,6 +30,7 @@ from harness.models.base import EVERYTHING, HeldOut, Inputs, Operator, progress
 class Auto(Operator):
     recipe = {"epochs": 0}
     takes = EVERYTHING
+    revision = 2
     folds: ClassVar[int] = 4
     kernel_only: ClassVar[bool] = False  # it has none of the other parts, extra features or learned metric
 
