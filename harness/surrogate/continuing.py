@@ -82,11 +82,7 @@ def _on_training_nodes(start: Surrogate, samples: Samples[np.ndarray], mesh: Mes
         return samples
     given = samples.map(torch.tensor)
     if mesh is None:
-        nodes = {each.name: layout.nodes_of(each, native) for each in layout.named_inputs}
-        inputs = {
-            name: on_grid(values, nodes[name]) if nodes[name] else values for name, values in given.inputs.items()
-        }
-        field = on_grid(given.field, native)
+        inputs, field = start.inputs_on(native, given.inputs), on_grid(given.field, native)
     else:
         transfer = Transfer(layout, native, mesh)
         inputs, field = transfer.inputs(given.inputs), transfer.mesh.interpolation(layout.support(native))(given.field)

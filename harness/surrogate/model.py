@@ -64,7 +64,9 @@ class Surrogate(Predictor):
         arguments = Arguments(boundary, parameters, interior, resolution, mesh, points)
         with isolated():
             query = self._query(arguments)
-            return arguments.result(self._field_with_warning(query), query, self.mesh)
+            field, expected = self._field_and_expected_error(query)
+            self._warn_if_unfamiliar(query, expected)
+            return arguments.result(field, query, self.mesh)
 
     def interval(
         self, boundary: Any = None, resolution: Any = None, *, level: float = 0.9, **others: Any
@@ -76,17 +78,17 @@ class Surrogate(Predictor):
         arguments = Arguments(boundary, resolution=resolution, **others)
         with isolated():
             query = self._query(arguments)
-            field, half = self._field_with_warning(query), self._half_widths(query, level)
-            return arguments.result(field - half, query, self.mesh), arguments.result(field + half, query, self.mesh)
+            low, high, expected = self._bounds(query, level)
+            self._warn_if_unfamiliar(query, expected)
+            return arguments.result(low, query, self.mesh), arguments.result(high, query, self.mesh)
 
     def coverage(self, samples: Samples[np.ndarray], level: float, mesh: Mesh | None = None) -> np.ndarray:
         """For each sample and variable, the share of the true values in the interval. They are on `mesh`, or a grid."""
         shares = []
         for piece in (samples[rows] for rows in pieces(len(samples), samples.field[0].size)):
             with isolated():
-                query = self._stored_query(piece.inputs, piece.shape, mesh)
-                field, half = self._field(query).numpy(), self._half_widths(query, level).numpy()
-            hits = (field - half <= piece.field) & (piece.field <= field + half)
+                low, high, _ = self._bounds(self._stored_query(piece.inputs, piece.shape, mesh), level)
+            hits = (low.numpy() <= piece.field) & (piece.field <= high.numpy())
             shares.append(hits.reshape(*hits.shape[:2], -1).mean(2))
         return np.concatenate(shares)
 
@@ -101,20 +103,29 @@ class Surrogate(Predictor):
     def note_training_samples(self, data: Iterable[Samples[np.ndarray]]) -> None:
         self.trained_on = np.unique(np.concatenate([self.trained_on, *map(fingerprints, data)]))
 
-    def _half_widths(self, query: Query, level: float) -> Tensor:
-        normal, dtype = NormalDist().inv_cdf((1 + level) / 2), self.normalisation.result_type(query.inputs.values())
+    def _bounds(self, query: Query, level: float) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The interval's low and high ends, and the expected errors, from one pass of the model."""
+        scaling, dtype = self.normalisation.field, self.normalisation.result_type(query.inputs.values())
+        normal, expected = NormalDist().inv_cdf((1 + level) / 2), list[Tensor]()
 
-        def half_widths(inputs: Mapping[str, Tensor], onward: Interpolation) -> Tensor:
-            expected = self._expected_error(inputs)
-            ones = self.precision.new_ones(len(next(iter(inputs.values()))), len(self.layout.variables))
-            at_nodes = self.error_bars.half_widths(level, ones if expected is None else expected.to(ones))
-            at_result = interpolated(onward, on_grid(at_nodes.unflatten(2, self.native), query.shape))
-            field = self._normalised_field(inputs, query.shape)
-            between = normal * self._error_between_nodes(inputs, field, onward).to(ones)
-            rounding = self.normalisation.field.rounding(interpolated(onward, field).to(ones), dtype)
-            return at_result.hypot(between).hypot(rounding)
+        def field_and_half_widths(inputs: Mapping[str, Tensor], onward: Interpolation) -> Tensor:
+            field, errors = self._with_expected_error(inputs, query.shape)
+            expected.extend([] if errors is None else [errors.detach()])
+            ones = self.precision.new_ones(field.shape[:2])
+            half = self.error_bars.half_widths(level, ones if errors is None else errors.to(ones))
+            half = interpolated(onward, on_grid(half.unflatten(2, self.native), query.shape))
+            if query.onward or query.shape != self.native:
+                half = half.hypot(normal * self._error_between_nodes(inputs, field, onward).to(ones))
+            field = interpolated(onward, field)
+            return torch.cat([field, half.hypot(scaling.rounding(field.to(ones), dtype))], 1)
 
-        return self._in_pieces(query, half_widths, self.normalisation.field.decode_size)
+        def ends(values: Tensor, dtype: torch.dtype) -> Tensor:
+            field, half = values.chunk(2, 1)
+            field, half = scaling.decode(field, dtype), scaling.decode_size(half, dtype)
+            return torch.cat([field - half, field + half], 1)
+
+        low, high = self._in_pieces(query, field_and_half_widths, ends, each=2).chunk(2, 1)
+        return low.contiguous(), high.contiguous(), torch.cat(expected) if expected else None
 
     def unfamiliar(self, boundary: Any = None, **others: Any) -> dict[int, str]:
         """The samples that are far outside the training inputs, each with the reason. It takes `predict`'s inputs."""
@@ -135,8 +146,7 @@ class Surrogate(Predictor):
     def on_own_nodes(self, boundary: Any = None, **others: Any) -> dict[str, np.ndarray]:
         """`predict`'s inputs as (samples, channels, nodes...) arrays on the training nodes, by their names."""
         inputs = self._query(replace(Arguments(boundary, **others), resolution=self.native)).inputs
-        named = self.layout.named_inputs
-        return {each.name: self._on(self.native, each, inputs[each.name]).numpy(force=True) for each in named}
+        return {name: values.numpy(force=True) for name, values in self.inputs_on(self.native, inputs).items()}
 
     @property
     def accuracy(self) -> "pd.DataFrame":
@@ -158,21 +168,31 @@ class Surrogate(Predictor):
         with self._moving_inputs():
             return arguments.parse(self.layout, self.native, self._transfers)
 
-    def _field_with_warning(self, query: Query) -> Tensor:
+    def _field_and_expected_error(self, query: Query) -> tuple[Tensor, Tensor | None]:
+        """The expected errors are given only where the pass that makes the field finds them too."""
+        if not self._has_one_pass(query.shape):
+            return self._field(query), None
         expected: list[Tensor] = []
 
         def in_one_pass(inputs: Mapping[str, Tensor], onward: Interpolation) -> Tensor:
-            field, errors = self.operator.with_expected_error(self._encoded(inputs, self.native))
+            field, errors = self._with_expected_error(inputs, query.shape)
             expected.extend([] if errors is None else [errors.detach()])
             return interpolated(onward, field)
 
-        if query.shape == self.native and self._overrides("with_expected_error"):
-            field = self._in_pieces(query, in_one_pass, self.normalisation.field.decode)
-        else:
-            field = self._field(query)
-        if reasons := self._reasons(query, torch.cat(expected) if expected else None):
+        field = self._in_pieces(query, in_one_pass, self.normalisation.field.decode)
+        return field, torch.cat(expected) if expected else None
+
+    def _with_expected_error(self, inputs: Mapping[str, Tensor], shape: Shape) -> tuple[Tensor, Tensor | None]:
+        if self._has_one_pass(shape):
+            return self.operator.with_expected_error(self._encoded(inputs, shape))
+        return self._normalised_field(inputs, shape), self._expected_error(inputs)
+
+    def _has_one_pass(self, shape: Shape) -> bool:
+        return shape == self.native and self._overrides("with_expected_error")
+
+    def _warn_if_unfamiliar(self, query: Query, expected: Tensor | None) -> None:
+        if reasons := self._reasons(query, expected):
             warnings.warn(summary(reasons), UnfamiliarInputWarning, stacklevel=3)
-        return field
 
     def _reasons(self, query: Query, expected: Tensor | None = None) -> dict[int, str]:
         """An input's own features name the cause best. A model's expected error also sees what they miss."""

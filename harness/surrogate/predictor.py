@@ -94,8 +94,11 @@ class Predictor(nn.Module):
     def _encoded(self, inputs: Mapping[str, Tensor], grid: Shape) -> dict[str, Tensor]:
         """The inputs as the model takes them: normalised, on its device, and on this grid or on its mesh."""
         on_device = {name: values.to(self.device) for name, values in inputs.items()}
-        encoded = self.normalisation.encode(on_device, self.precision.dtype)
-        return {each.name: self._on(grid, each, encoded[each.name]) for each in self.layout.named_inputs}
+        return self.inputs_on(grid, self.normalisation.encode(on_device, self.precision.dtype))
+
+    def inputs_on(self, grid: Shape, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """From any grid of the model's box to this one. Inputs on its mesh stay as they are."""
+        return {each.name: self._on(grid, each, inputs[each.name]) for each in self.layout.named_inputs}
 
     def _on(self, grid: Shape, each: Input, values: Tensor) -> Tensor:
         if self.mesh is not None or each.kind is Kind.PARAMETER:
@@ -137,10 +140,13 @@ class Predictor(nn.Module):
         native, between = self._normalised_field(inputs, self.native).double(), between_grids(self.native, shape)
         return error + onward(between.error(native) + (field - between(native)).abs()).abs()
 
-    def _in_pieces(self, query: Query, make: Make, decode: Decode) -> Tensor:
-        """The normalised values that `make` gives for each sample, decoded and on the nodes that the query asks for."""
+    def _in_pieces(self, query: Query, make: Make, decode: Decode, each: int = 1) -> Tensor:
+        """The normalised values that `make` gives for each sample, decoded and on the nodes that the query asks for.
+
+        It gives `each` values at a node for every variable.
+        """
         first, dtype = next(iter(query.inputs.values())), self.normalisation.result_type(query.inputs.values())
-        size = (len(first), len(self.layout.variables), *query.result)
+        size = (len(first), each * len(self.layout.variables), *query.result)
         limits.require_memory(math.prod(size) * dtype.itemsize, "this prediction", "Ask for fewer samples or nodes.")
         traced, step = any(map(arrays.is_differentiated, query.inputs.values())), self._samples_at_once(query)
 

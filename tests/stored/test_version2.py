@@ -65,6 +65,9 @@ def test_the_results(stored):
     assert len(found) > 60 and found == scores(read_results(stored / "results.csv"))
 
 
-def test_the_stored_sweep_is_finished(stored, tmp_path):
+def test_the_stored_sweep_refits_only_the_model_whose_revision_has_risen(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "copy")
-    assert not run_here(sweep_file.read(folder / "sweep.yaml"), folder / "results", folder)
+    values, weights = sweep_file.read(folder / "sweep.yaml"), set(folder.rglob("*/model/*"))
+    assert [name.partition("-")[0] for name in run_here(values, folder / "results", folder)] == ["auto"]
+    assert weights and weights < set(folder.rglob("*/model/*"))
+    assert not run_here(values, folder / "results", folder)
