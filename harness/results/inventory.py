@@ -59,7 +59,8 @@ class Inventory:
     def unneeded(self, removed: Collection[str] = ()) -> Unneeded:
         """What no sweep needs once those named are gone. Where a sweep's needs are not known, it may need anything."""
         kept = [sweep for name, sweep in self.sweeps.items() if name not in removed]
-        trainings = {key for key in self.trainings if not any(sweep.may_need(key) for sweep in kept)}
+        used = [self.trainings if sweep.searching else sweep.trainings for sweep in kept]
+        trainings, read = set(self.trainings).difference(*used), {each for s in kept for each in s.read_places}
         needed = [sweep.needs.datasets if sweep.needs else self.datasets for sweep in kept]
         groups = (
             [place for name in removed for place in self.sweep(name).own_places],
@@ -67,17 +68,18 @@ class Inventory:
             list(self._outdated_models(kept, self.trainings.keys() - trainings)),
             [self.datasets[key] for key in sorted(set(self.datasets).difference(*needed))],
         )
-        return Unneeded(*([place for place in group if not any(s.reads(place) for s in kept)] for group in groups))
+        return Unneeded(*([place for place in group if place not in read] for group in groups))
 
     def reasons_to_keep(self, removed: Collection[str] = ()) -> Iterator[str]:
         """Why `unneeded` leaves out more than the sweeps are known to need."""
         for sweep in (sweep for name, sweep in self.sweeps.items() if name not in removed):
             if sweep.needs is None:
                 yield f"All datasets are kept, because {sweep.name} has no record of its own. Run it again to make one."
-            elif sweep.needs.searching:
+            elif sweep.searching:
                 yield f"All trainings are kept until the search of {sweep.name} is over."
-            for place in filter(sweep.reads, (place for name in removed for place in self.sweep(name).own_places)):
-                yield f"{place} is kept, because {sweep.name} continues a model in it."
+            for place in (place for name in removed for place in self.sweep(name).own_places):
+                if place in sweep.read_places:
+                    yield f"{place} is kept, because {sweep.name} continues a model in it."
 
     def has_registered_model(self, sweep: StoredSweep) -> bool:
         return any(map(self._is_registered, sweep.logged_models.values()))

@@ -47,13 +47,19 @@ class StoredSweep:
         """The keys of those that it uses. A sweep without a record may use any that are inside its folder."""
         return self.needs.trainings if self.needs else set(hashed_names(self.folder / "jobs"))
 
-    def reads(self, place: Location) -> bool:
-        """Whether its sweep file names a dataset or a model that is at this place, or under it."""
-        inside = "/".join(place.parts[len(self.home.parts) :]) + "/"
-        return any(f"{path}/".startswith(inside) for path in (self.needs.inputs if self.needs else ()))
+    @cached_property
+    def read_places(self) -> set[Location]:
+        """The datasets and models in the results folder that its sweep file names, and the folders that hold them."""
+        paths = (path.split("/") for path in (self.needs.inputs if self.needs else ()))
+        inside = (parts[:length] for parts in paths for length in range(1, len(parts) + 1))
+        return {Location(self.home.root, (*self.home.parts, *parts)) for parts in inside}
+
+    @property
+    def searching(self) -> bool:
+        return bool(self.needs and self.needs.searching)
 
     def may_need(self, training: str) -> bool:
-        return bool(self.needs and self.needs.searching) or training in self.trainings
+        return self.searching or training in self.trainings
 
     @property
     def own_places(self) -> list[Location]:

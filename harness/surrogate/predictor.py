@@ -133,12 +133,12 @@ class Predictor(nn.Module):
 
         Where a model makes its own field on another grid, its distance from the interpolated one counts too.
         """
-        field, shape = field.double(), tuple(field.shape[2:])
-        error = onward.error(field)
+        error, shape = onward.error(field.double()), tuple(field.shape[2:])
         if shape == self.native:
             return error
-        native, between = self._normalised_field(inputs, self.native).double(), between_grids(self.native, shape)
-        return error + onward(between.error(native) + (field - between(native)).abs()).abs()
+        native = self._normalised_field(inputs, self.native)
+        on_its_grid = between_grids(self.native, shape).error(native.double()) + (field - on_grid(native, shape)).abs()
+        return error + interpolated(onward, on_its_grid.to(field)).abs()
 
     def _in_pieces(self, query: Query, make: Make, decode: Decode, each: int = 1) -> Tensor:
         """The normalised values that `make` gives for each sample, decoded and on the nodes that the query asks for.
