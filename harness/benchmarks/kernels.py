@@ -19,12 +19,11 @@ CALLS_IN_A_GRAPH = 10
 def kernel_times(machine: Machine, nodes: int) -> dict[str, tuple[float, float]]:
     """Return the seconds that each operation takes with our kernel, and with PyTorch alone."""
     with torch.no_grad(), dispatch.fast_path():
-        backends = dispatch.backend_for(torch.ones(1, device=machine.device)), dispatch.IN_PLACE
-        ours, plain = (
-            {name: _seconds(machine, partial(call, backend)) for name, call in _operations(machine, nodes).items()}
-            for backend in backends
-        )
-    return {name: (ours[name], plain[name]) for name in ours}
+        ours = dispatch.backend_for(torch.ones(1, device=machine.device))
+        return {
+            name: (_seconds(machine, partial(call, ours)), _seconds(machine, partial(call, dispatch.IN_PLACE)))
+            for name, call in _operations(machine, nodes).items()
+        }
 
 
 def _operations(machine: Machine, nodes: int) -> dict[str, Callable[[Backend], object]]:
