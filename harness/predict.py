@@ -61,8 +61,8 @@ def predict(
     given = files.read(layout, surrogate.native, resolution)
     probes = read_points(points.expanduser(), layout.ndim, layout.plane) if points else None
     check_output(output, given.count)
-    _warn(surrogate.unfamiliar(**given.arguments))
     surrogate.use_kernels = given.count * math.prod(given.shape) >= _WORTH_KERNELS
+    _warn(surrogate.unfamiliar(**given.arguments))
     field, layout = field_with_bounds(surrogate, given, interval, resolution, probes)
     write_field(output, field, layout, given.mesh if probes is None else probes)
     nodes = "nodes" if probes is None else "points"

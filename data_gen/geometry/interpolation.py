@@ -125,7 +125,10 @@ class LocalInterpolation:
         self._blocks = [Block.of(within, hosts[group], targets[group]) for group in groups]
 
     def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
-        return self._by_columns(kernel or partial(_by_blocks, Block.interpolate), values)
+        """A kernel copies all the values, which a few probes in a large mesh do not repay."""
+        if kernel is None or sum(block.neighbours.size for block in self._blocks) < math.prod(self._old):
+            kernel = partial(_by_blocks, Block.interpolate)
+        return self._by_columns(kernel, values)
 
     def error(self, values: Any) -> Any:
         return self._by_columns(partial(_by_blocks, Block.error), values)

@@ -165,7 +165,7 @@ class Surrogate(Predictor):
         saving.save(self, Location.at(path))
 
     def _query(self, arguments: Arguments) -> Query:
-        with self._moving_inputs():
+        with self._transferring_inputs():
             return arguments.parse(self.layout, self.native, self._transfers)
 
     def _field_and_expected_error(self, query: Query) -> tuple[Tensor, Tensor | None]:

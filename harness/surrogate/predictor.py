@@ -115,10 +115,10 @@ class Predictor(nn.Module):
         if mesh is None or mesh == self.mesh:
             return Query(tensors, shape, shape)
         transfer = self._transfers.between(self.layout, self.native, mesh)
-        with self._moving_inputs():
+        with self._transferring_inputs():
             return Query(transfer.inputs(tensors), self.native, shape, lambda _: transfer.field)
 
-    def _moving_inputs(self) -> AbstractContextManager[None]:
+    def _transferring_inputs(self) -> AbstractContextManager[None]:
         """A model that reads its inputs in float32 can have them brought to its nodes in float32."""
         return dispatch.compiled(self.use_kernels and self.precision.dtype == torch.float32)
 

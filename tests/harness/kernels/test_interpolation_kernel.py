@@ -54,6 +54,13 @@ def test_units_that_float32_cannot_hold_lose_nothing(scale, offset, calls):
     torch.testing.assert_close((found - offset) / scale, interpolation(values), rtol=0, atol=2e-5)
 
 
+def test_a_few_probes_do_without_the_kernel(calls):
+    mesh = jittered(25)
+    with dispatch.fast_path():
+        found = interpolated(mesh.interpolation(np.array([[0.3, 0.4]])), torch.tensor(mesh.nodes.T).float())
+    assert not calls and found.ravel().tolist() == pytest.approx([0.3, 0.4], abs=1e-6)
+
+
 def test_predict_takes_the_kernel_unless_it_is_differentiated_or_in_float64(calls):
     coarse, fine = jittered(9), jittered(14, seed=1)
     source = fields(coarse, 12).numpy()
