@@ -4,6 +4,7 @@ problem: darcy
 data: {train_samples: 1024, validation_samples: 128, test_samples: 256}
 train_resolutions: [32]
 test_resolutions: [32, 64]
+seeds: [0, 1, 2]
 models:
   auto: {}
   gp: {}

@@ -4,6 +4,7 @@ problem: heated_block
 data: {train_samples: 512, validation_samples: 64, test_samples: 128}
 train_resolutions: [32]
 test_resolutions: [32, 64]
+seeds: [0, 1, 2]
 models:
   auto: {}
   gp: {}

@@ -69,7 +69,8 @@ class Training:
         code += files_read(self.circumstances.files_keys, kind, self.objective)
         rules += [["workers", self.fixed_workers]] if (self.fixed_workers or 1) > 1 else []
         rules += [["scheduler", self.scheduler]] if self.scheduler else []
-        object.__setattr__(self, "key", content_key([code, data, kind, self.settings, self.seed, rules]))
+        seed = 0 if model_class(kind).seedless else self.seed
+        object.__setattr__(self, "key", content_key([code, data, kind, self.settings, seed, rules]))
 
     @property
     def layout(self) -> Layout:

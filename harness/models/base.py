@@ -57,6 +57,7 @@ class Operator(nn.Module):
     nodal: ClassVar[bool] = False  # it is called on its training grid alone, and its field is interpolated to others
     divisible: ClassVar[bool] = False  # a plug-in trains to the same result however a batch is divided among workers
     revision: ClassVar[int] = 1  # raised when the same settings train to other numbers, so that stored jobs rerun
+    seedless: ClassVar[bool] = False  # it is fitted alike whatever the seed, so a sweep's seeds share one training
     capturable: ClassVar[bool] = False  # a warm forward and backward pass never involve the host, so CUDA graphs work
     repeatable: ClassVar[bool] = True  # on a GPU, its convolutions are held to a fixed order of sums
 

@@ -40,6 +40,7 @@ class PodRbf(Operator):
     recipe = {"epochs": 0}
     takes = EVERYTHING
     nodal = True
+    seedless = True
     capturable = True
     centres: Tensor  # (samples, components), in float64 like the weights, which are large and cancel
 

@@ -25,7 +25,7 @@ class Entry:
 
     @property
     def plus_minus(self) -> str:
-        return "" if self.spread is None else f"± {words.number(self.spread, 2)}"
+        return f"± {words.number(self.spread, 2)}" if self.spread else ""
 
     @property
     def aside(self) -> str:
@@ -86,7 +86,7 @@ class Table:
         """The caption, and what the marks in this table mean."""
         entries = [entry for line in self.lines for entry in line.entries]
         notes = {
-            "Mean ± standard deviation over seeds.": any(entry.spread is not None for entry in entries),
+            "Mean ± standard deviation over seeds.": any(entry.spread for entry in entries),
             "Bold: the lowest in its group of rows.": any(entry.best for entry in entries),
             f"{words.ADDITION_MARK} An addition to the paper's three models.": any(e.addition for e in entries),
         }

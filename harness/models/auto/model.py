@@ -31,6 +31,7 @@ class Auto(Operator):
     recipe = {"epochs": 0}
     takes = EVERYTHING
     revision = 2
+    seedless = True
     folds: ClassVar[int] = 4
     kernel_only: ClassVar[bool] = False  # it has none of the other parts, extra features or learned metric
 

@@ -236,3 +236,14 @@ def test_a_tracking_uri_that_can_never_work_is_refused_at_once(home, monkeypatch
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     with pytest.raises(UserError, match="is a folder"):
         execute(state_of(TWO, home), "")
+
+
+@pytest.mark.parametrize("model", ["auto", "gp", "pod_rbf"])
+def test_seeds_share_the_fit_of_a_model_that_ignores_them(home, model):
+    assert run_here(sweep(models=[model], seeds=[3, 4]), home) == [f"{model}-r12-s3"]
+    first, second = record(home).jobs
+    assert (first.seed, second.seed) == (3, 4) and first.scores == second.scores != {}
+    g = np.sin(np.arange(30)[:, None] * np.linspace(0, 1, 12) / 10)
+    assert harness.load(home / f"small/models/{model}-r12-s4").predict(g).shape == (30, 12, 12)
+    fits = [harness.fit(model, g, np.tanh(g[:, None] * g[..., None]), seed=seed) for seed in (3, 4)]
+    np.testing.assert_array_equal(*(fit.predict(g) for fit in fits))
