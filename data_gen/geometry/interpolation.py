@@ -29,6 +29,7 @@ SAFE_GAIN = 2  # of the correction over those differences, up to which it is fre
 HELD_SHARE = 0.4  # of the corners' range. Near a face of one value, such as a wall, it is less
 SHARES = {1: 2 / 3, 2: 1 / 3, 3: 0}  # of the terms of each degree
 TARGETS_AT_ONCE = 2**13
+FEWEST_FOR_KERNEL = 2**11  # new values
 ERROR_SHARES = 0.5, 0.25  # of what the cubic and the plane leave unexplained, halfway between two nodes
 
 type Kernel = Callable[[Sequence[Block], Any], Any]  # from (all nodes, columns) to (the blocks' targets, columns)
@@ -125,10 +126,14 @@ class LocalInterpolation:
         self._blocks = [Block.of(within, hosts[group], targets[group]) for group in groups]
 
     def __call__(self, values: Any, kernel: Kernel | None = None) -> Any:
-        """A kernel copies all the values, which a few probes in a large mesh do not repay."""
-        if kernel is None or sum(block.neighbours.size for block in self._blocks) < math.prod(self._old):
+        if kernel is None or not self._repays_kernel(values):
             kernel = partial(_by_blocks, Block.interpolate)
         return self._by_columns(kernel, values)
+
+    def _repays_kernel(self, values: Any) -> bool:
+        """A kernel has to be loaded, and it copies all the values, of which a few probes read only some."""
+        old, read = math.prod(self._old), sum(block.neighbours.size for block in self._blocks)
+        return read >= old and math.prod(values.shape) // old * math.prod(self._new) >= FEWEST_FOR_KERNEL
 
     def error(self, values: Any) -> Any:
         return self._by_columns(partial(_by_blocks, Block.error), values)

@@ -11,9 +11,9 @@ from harness.layers.interpolation import interpolated, interpolated_in_any_units
 from tests.meshes import jittered, unit_grid
 
 SUPPORTS = {
-    "triangles": lambda: (jittered(13), jittered(25, seed=1)),
+    "triangles": lambda: (jittered(13), jittered(27, seed=1)),
     "several blocks": lambda: (jittered(20), jittered(95, seed=1)),
-    "to fewer nodes": lambda: (jittered(25), jittered(9, seed=1)),
+    "to fewer nodes": lambda: (jittered(60), jittered(27, seed=1)),
     "tetrahedra": lambda: (jittered(7, 3), jittered(9, 3, seed=1)),
     "grids": lambda: (unit_grid(13), unit_grid(30)),
 }
@@ -54,18 +54,20 @@ def test_units_that_float32_cannot_hold_lose_nothing(scale, offset, calls):
     torch.testing.assert_close((found - offset) / scale, interpolation(values), rtol=0, atol=2e-5)
 
 
-def test_a_few_probes_do_without_the_kernel(calls):
-    mesh = jittered(25)
+@pytest.mark.parametrize(("size", "samples"), [(5, 1), (25, 2000)], ids=["few values", "few of the nodes"])
+def test_a_probe_does_without_the_kernel(size, samples, calls):
+    mesh = jittered(size)
+    coordinates = torch.tensor(mesh.nodes.T).float().expand(samples, -1, -1)
     with dispatch.fast_path():
-        found = interpolated(mesh.interpolation(np.array([[0.3, 0.4]])), torch.tensor(mesh.nodes.T).float())
-    assert not calls and found.ravel().tolist() == pytest.approx([0.3, 0.4], abs=1e-6)
+        found = interpolated(mesh.interpolation(np.array([[0.3, 0.4]])), coordinates)
+    assert not calls and found[-1].ravel().tolist() == pytest.approx([0.3, 0.4], abs=1e-6)
 
 
 def test_predict_takes_the_kernel_unless_it_is_differentiated_or_in_float64(calls):
-    coarse, fine = jittered(9), jittered(14, seed=1)
+    coarse, fine = jittered(14), jittered(19, seed=1)
     source = fields(coarse, 12).numpy()
     surrogate = harness.fit("ridge", None, 2 * source, interior={"q": source}, mesh=coarse)
-    given = fields(fine, 12)[:3]
+    given = fields(fine, 12)
     calls.clear()
     fast = surrogate.predict(interior={"q": given}, mesh=fine)
     assert len(calls) == 2  # the input, and the field
